@@ -1,0 +1,1 @@
+"""Feature lists: reading them, and writing state back."""

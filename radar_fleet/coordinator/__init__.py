@@ -1,0 +1,1 @@
+"""The steps of the loop, and the process that drives them."""

@@ -1,0 +1,1 @@
+"""The manager's tools, served over the Model Context Protocol."""

@@ -1,0 +1,1 @@
+"""Notes in Markdown, and the search over them."""

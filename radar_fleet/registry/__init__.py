@@ -1,0 +1,1 @@
+"""The SQLite file that holds all state, and every write to it."""

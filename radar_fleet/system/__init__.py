@@ -1,0 +1,1 @@
+"""Git, processes, files and the sandbox, on the laptop and on hosts alike."""

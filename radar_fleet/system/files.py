@@ -1,0 +1,48 @@
+"""Reading the text files that people write, and replacing files safely."""
+
+import os
+import stat
+from pathlib import Path
+
+from radar_fleet.errors import RadarError
+
+
+def read_text(path: Path, limit: int) -> str:
+    """A UTF-8 file of at most `limit` bytes, without its BOM and with its own line ends."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(limit + 1)
+        if len(data) > limit:
+            raise RadarError(f"{path} is over the limit of {limit:,} bytes.", "Make it smaller.")
+        return data.decode("utf-8-sig")
+    except OSError as error:
+        raise RadarError(f"Cannot read {path}: {error.strerror}.", "Check the path.") from None
+    except UnicodeDecodeError as error:
+        cause = f"{path} is not UTF-8 text (at byte {error.start})."
+        raise RadarError(cause, "Save it as UTF-8.") from None
+
+
+def replace_file(path: Path, data: bytes, mode: int = 0o600) -> None:
+    """Write `path` whole or not at all. An existing file keeps its mode, and a link its target."""
+    path = path.resolve()
+    if path.exists():
+        mode = stat.S_IMODE(path.stat().st_mode)
+    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
+    try:
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+            os.fchmod(file.fileno(), mode)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    sync_folder(path.parent)
+
+
+def sync_folder(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,1 @@
+"""The code that runs on hosts: the resident worker and a keeper per attempt."""
