@@ -1,0 +1,87 @@
+"""Changing the configuration file while keeping its comments, order and line ends."""
+
+import fcntl
+import os
+from collections.abc import Iterator, Mapping, MutableMapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+from tomlkit.items import InlineTable
+
+from radar_fleet.config.reading import SIZE_LIMIT, parse_config
+from radar_fleet.config.settings import Config
+from radar_fleet.errors import RadarError
+from radar_fleet.system.files import read_text, replace_file
+
+
+@contextmanager
+def edit_config(home: Path) -> Iterator[tomlkit.TOMLDocument]:
+    """Yield the file's document, and save it if the result is a usable configuration."""
+    file = Config(home).file
+    with _exclusive(home):
+        saved = read_text(file, SIZE_LIMIT) if file.exists() else ""
+        # tomlkit ends the lines it adds with LF, so a CRLF file is edited as LF and turned back.
+        line_end = "\r\n" if "\r\n" in saved else "\n"
+        before = saved.replace("\r\n", "\n")
+        try:
+            document = tomlkit.parse(before)
+        except (TOMLKitError, RecursionError) as error:
+            raise RadarError(f"{file} is not valid TOML: {error}.", "Correct that line.") from None
+        yield document
+        after = document.as_string()
+        try:
+            parse_config(after, home)
+        except RadarError as error:
+            parse_config(before, home)  # A problem that was already there is reported as such.
+            problems = error.cause.partition("\n")[2] or error.cause
+            cause = f"That change would break {file}:\n{problems}"
+            raise RadarError(cause, "Nothing was changed.") from None
+        if after != before or not file.exists():
+            try:
+                replace_file(file, after.replace("\n", line_end).encode())
+            except OSError as error:
+                raise _unwritable(file, error) from None
+
+
+def set_entry(
+    document: tomlkit.TOMLDocument, section: str, name: str, values: Mapping[str, Any]
+) -> None:
+    """Create or update `[section.name]`. A value of None removes its key."""
+    entries = document.setdefault(section, tomlkit.table(is_super_table=True))
+    if not isinstance(entries, MutableMapping) or not isinstance(entries.get(name, {}), Mapping):
+        raise RadarError(f"The setting {section}.{name} must be a table.", "Correct the file.")
+    if name not in entries:
+        # A header among dotted keys would take in the settings that follow it.
+        dotted = any(key and key.key == section and key.is_dotted() for key, _ in document.body)
+        inline = dotted or isinstance(entries, InlineTable)
+        entry = tomlkit.inline_table() if inline else tomlkit.table()
+        entry.update({key: value for key, value in values.items() if value is not None})
+        entries[name] = entry
+        return
+    for key, value in values.items():
+        if value is None:
+            entries[name].pop(key, None)
+        elif entries[name].get(key) != value:
+            entries[name][key] = value
+
+
+@contextmanager
+def _exclusive(home: Path) -> Iterator[None]:
+    """Lock the folder rather than the file, which each save replaces."""
+    try:
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        descriptor = os.open(home, os.O_RDONLY | os.O_DIRECTORY)
+    except OSError as error:
+        raise _unwritable(home, error) from None
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _unwritable(path: Path, error: OSError) -> RadarError:
+    return RadarError(f"Cannot write {path}: {error.strerror}.", "Nothing was changed.")
