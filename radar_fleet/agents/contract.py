@@ -1,6 +1,7 @@
 """What the keeper asks of an agent's adapter, and what it gives one."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ class Run(NamedTuple):
     sessions: Path  # a folder that the task's attempts on this host share
     env: dict[str, str]  # the environment so far, with the worker's `radar` first on PATH
     confined: bool  # the keeper will wrap the agent in its own sandbox
+    redact: Callable[[str], str] = str  # applied before a text is cut, which could split a secret
 
 
 class Invocation(NamedTuple):
