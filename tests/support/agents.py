@@ -8,7 +8,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+from tests.support.namespace import is_isolated
+from tests.support.repos import write
+
 CACHE = Path(__file__).resolve().parents[2] / ".cache" / "agents"
+
+LOGIN = "dummy-login-token"
 
 VERSIONS = {"claude": "2.1.358", "codex": "0.177.4", "omp": "18.2.3", "hermes": "0.19.0"}
 _NPM = {
@@ -61,6 +66,83 @@ def _from_pypi(folder):
 def _run(*argv, cwd):
     done = subprocess.run(argv, cwd=cwd, capture_output=True, text=True, umask=0o022)
     assert done.returncode == 0, f"{argv} failed:\n{done.stdout}{done.stderr}"
+
+
+def log_in(name, home, model):
+    """Set `home` up so that the agent is logged in to the scripted model, and to nothing else."""
+    assert is_isolated(), "Mark the test with @pytest.mark.isolated to run a real agent."
+    write(home, _SETTINGS[name](model.url))
+
+
+def agent_path(*names):
+    """A PATH with these agents, the node that Codex starts with, and the system's programs."""
+    node = [Path(shutil.which("node")).parent] if "codex" in names else []
+    return os.pathsep.join(map(str, [*map(install, names), *node, "/usr/bin", "/bin"]))
+
+
+def _claude(url):
+    quiet = ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_AUTOUPDATER")
+    env = {"ANTHROPIC_BASE_URL": url, **dict.fromkeys(quiet, "1")}
+    login = {"accessToken": LOGIN, "scopes": ["user:inference"], "subscriptionType": "max"}
+    return {
+        ".claude/settings.json": json.dumps({"env": env}),
+        ".claude/.credentials.json": json.dumps({"claudeAiOauth": login}),
+    }
+
+
+def _codex(url):
+    config = f"""\
+model_provider = "scripted"
+chatgpt_base_url = "{url}"
+check_for_update_on_startup = false
+analytics.enabled = false
+feedback.enabled = false
+otel.metrics_exporter = "none"
+
+[features]
+plugins = false
+apps = false
+
+[model_providers.scripted]
+name = "scripted"
+base_url = "{url}/v1"
+wire_api = "responses"
+experimental_bearer_token = "{LOGIN}"
+request_max_retries = 0
+stream_max_retries = 1
+"""
+    return {".codex/config.toml": config}
+
+
+def _omp(url):
+    cost = {"input": 10, "output": 50, "cacheRead": 0, "cacheWrite": 0}
+    sizes = {"contextWindow": 200_000, "maxTokens": 8000}
+    models = [{"id": "first", "cost": cost, **sizes}, {"id": "second", **sizes}]
+    provider = {"baseUrl": f"{url}/v1", "api": "openai-completions", "apiKey": LOGIN}
+    config = {
+        "modelRoles": {"default": "scripted/first"},
+        "startup": {"checkUpdate": False},
+        "marketplace": {"autoUpdate": "off"},
+        "disabledProviders": ["ollama", "llama.cpp", "lm-studio"],
+    }
+    providers = {"providers": {"scripted": {**provider, "models": models}}}
+    return {
+        ".omp/agent/models.yml": json.dumps(providers),
+        ".omp/agent/config.yml": json.dumps(config),
+    }
+
+
+def _hermes(url):
+    model = {"provider": "custom", "default": "first", "base_url": f"{url}/v1", "api_key": LOGIN}
+    config = {
+        "model": {**model, "context_length": 200_000},
+        "security": {"tirith_enabled": False, "allow_lazy_installs": False},
+        **{part: {"enabled": False} for part in ("model_catalog", "lsp", "curator")},
+    }
+    return {".hermes/config.yaml": json.dumps(config)}
+
+
+_SETTINGS = {"claude": _claude, "codex": _codex, "omp": _omp, "hermes": _hermes}
 
 
 if __name__ == "__main__":
