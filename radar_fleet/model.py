@@ -1,10 +1,12 @@
 """The words of the domain, as types."""
 
 import re
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import Literal, NamedTuple
 
 from radar_fleet.errors import UsageError
+from radar_fleet.protocol import Fault, StopReason, Verdict
 
 BUILT_IN_AGENTS = ("claude", "codex", "omp", "hermes")
 
@@ -80,6 +82,7 @@ class Options(NamedTuple):
     deadline: float | None = None
     tries: int | None = None  # fewer than a round's
     yolo: bool = False
+    ignored: Sequence[str] = ()  # paths whose edits are dropped from the agent's work
 
 
 class Task(NamedTuple):
@@ -89,8 +92,10 @@ class Task(NamedTuple):
     accept: str
     accept_version: int  # rises when the command or `may_change` does, which voids passes
     state: State
-    reason: str | None  # why it is blocked, parked or cancelled, or what it last waited for
-    fix: str | None  # the command to paste when it is blocked
+    resume: str | None  # the state that a blocked or parked task goes back to
+    reason: str | None  # why it is blocked, parked or cancelled, or why it cannot move
+    fix: str | None  # the command to paste when it waits for the user
+    question: str | None  # unanswered
     failure: str | None  # what the next attempt is told
     change: str | None  # what will be different about the next attempt
     agent: str | None
@@ -98,14 +103,21 @@ class Task(NamedTuple):
     priority: int
     may_change: list[str]
     locks: list[str]
+    alone: list[str]  # paths on which it conflicted twice, and now goes first
     options: Options
+    waiting: int  # dependencies that have not landed
     fence: int
     round: int
     charges: int  # in this round
-    attempt: str | None  # the one whose work `commit_id` is
-    base: str | None  # the parent of `commit_id`, or the same commit if there is no work
+    attempt: str | None  # the one that made `commit_id`; None for work from anywhere else
+    base: str | None  # the parent of `commit_id`, or the same commit for work already on trunk
     commit_id: str | None  # the latest work
+    checkpoint: bool  # that work comes from an attempt that did not end normally
+    marks: list[str]  # what a reader of the evidence should know about that work
+    record: int | None  # the pass that proves it
+    landing: int | None  # the intent under which it is landing right now
     landed: str | None
+    landed_at: float | None
     override: str | None  # the reason, if it was closed without a pass
     retired: bool  # its command no longer gates later landings
     opened_at: float
@@ -145,21 +157,24 @@ class Attempt(NamedTuple):
     host: str
     base: str
     start: str
-    state: Literal["live", "fenced", "ended"]  # fenced: replaced, but its work is still to save
-    stop: str | None  # why it was asked to stop
+    conflicts: list[str]  # paths that hold conflict markers in `start`
+    resumes: str | None  # the session of an earlier attempt that it continues
+    allowance: float | None  # the dollars it may spend, if it runs on an API key
+    change: str | None  # what is different from the attempt before
+    state: Literal["live", "fenced", "ended"]  # fenced: replaced, with its work still to save
+    lapsed: bool  # its lease ran out, so the task may start elsewhere
+    stop: StopReason | None
     cursor: int  # the last journal event that the registry holds
-    lease_at: float  # on the registry's awake clock
-    verdict: str
+    verdict: Verdict
     source: str
-    outcome: str | None
-    fault: str | None
+    outcome: str | None  # as its keeper said, then as the gate found: see docs/concepts.md
+    fault: Fault | None
     detail: str | None
     failure: str | None
     charged: bool
-    change: str | None
     commit_id: str | None
+    uncollected: bool  # its work could not be brought to the laptop, so the host keeps it
     session: str | None
-    paid: bool  # it ran on an API key
     input_tokens: int | None
     output_tokens: int | None
     cost_usd: float | None
@@ -167,6 +182,32 @@ class Attempt(NamedTuple):
     started_at: float | None
     seen_at: float | None
     ended_at: float | None
+
+
+class Resource(NamedTuple):
+    """What a pause applies to. An empty name stands for all."""
+
+    agent: str = ""
+    host: str = ""
+    project: str = ""
+
+    def covers(self, other: "Resource") -> bool:
+        return all(mine in ("", theirs) for mine, theirs in zip(self, other, strict=True))
+
+    def __str__(self) -> str:
+        subject = self.agent or (self.project and f"project {self.project}")
+        if subject and self.host:
+            return f"{subject} on {self.host}"
+        return subject or f"host {self.host}"
+
+
+class Pause(NamedTuple):
+    resource: Resource
+    fault: str
+    reason: str
+    fix: str | None  # set when only the user can mend it
+    since: float
+    until: float | None  # None: until it is lifted
 
 
 def task_name(task: int) -> str:

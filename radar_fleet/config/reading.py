@@ -9,6 +9,7 @@ from pathlib import Path
 from types import UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
+from radar_fleet.agents.environment import is_paid_key
 from radar_fleet.config.settings import LOCAL, Config, Host
 from radar_fleet.errors import RadarError
 from radar_fleet.model import BUILT_IN_AGENTS
@@ -84,6 +85,14 @@ def _problems_between(config: Config) -> list[str]:
             f"agents.{name}: needs a command, as it is not one of {', '.join(BUILT_IN_AGENTS)}."
             for name, agent in config.agents.items()
             if not agent.command and name not in BUILT_IN_AGENTS
+        ),
+        *(
+            f"agents.{name}.env.{key}: a paid key needs a budget. Name it in `api` instead."
+            for name, agent in config.agents.items()
+            for key in agent.env
+            if not agent.command
+            and is_paid_key(key)
+            and not (agent.api and agent.api.key_env == key)
         ),
         *(
             f"projects.{project.name}.hosts: there is no host {name}. {suggestion(name, hosts)}"

@@ -22,8 +22,13 @@ def read_text(path: Path, limit: int) -> str:
         raise RadarError(cause, "Save it as UTF-8.") from None
 
 
-def replace_file(path: Path, data: bytes, mode: int = 0o600) -> None:
-    """Write `path` whole or not at all. An existing file keeps its mode, and a link its target."""
+def replace_file(
+    path: Path, data: bytes, mode: int = 0o600, *, expected: bytes | None = None
+) -> bool:
+    """Write `path` whole or not at all. An existing file keeps its mode, and a link its target.
+
+    Returns False, and writes nothing, if the file no longer holds `expected`.
+    """
     path = path.resolve()
     if path.exists():
         mode = stat.S_IMODE(path.stat().st_mode)
@@ -34,10 +39,13 @@ def replace_file(path: Path, data: bytes, mode: int = 0o600) -> None:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
+        if expected is not None and path.read_bytes() != expected:
+            return False
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
     sync_folder(path.parent)
+    return True
 
 
 def sync_folder(path: Path) -> None:

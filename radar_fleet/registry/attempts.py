@@ -1,0 +1,127 @@
+"""Attempts: taking the lease on a task, fencing it off, and reading them back."""
+
+import json
+import os
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from radar_fleet.errors import Refused
+from radar_fleet.model import Attempt, State, Task
+from radar_fleet.protocol import StopReason
+from radar_fleet.registry import fleet, tasks, work
+from radar_fleet.registry.database import Reader, Row, Transaction
+
+COLUMNS = ", ".join(Attempt._fields)
+
+
+class Plan(NamedTuple):
+    """Who is to work on a task, where, and from what."""
+
+    agent: str
+    host: str
+    base: str
+    start: str
+    model: str | None = None
+    conflicts: Sequence[str] = ()
+    resumes: str | None = None
+    allowance: float | None = None
+    change: str | None = None
+
+
+def from_row(row: Row) -> Attempt:
+    """The attempt in a row of `COLUMNS`."""
+    return Attempt(*row)._replace(conflicts=json.loads(row["conflicts"]))
+
+
+async def select(db: Reader, where: str, *values: Any) -> list[Attempt]:
+    rows = await db.all(f"SELECT {COLUMNS} FROM attempts WHERE {where}", *values)
+    return [from_row(row) for row in rows]
+
+
+async def by_id(db: Reader, ids: Sequence[str]) -> dict[str, Attempt]:
+    found = await select(db, "id IN (SELECT value FROM json_each(?))", json.dumps(ids))
+    return {attempt.id: attempt for attempt in found}
+
+
+async def of_task(db: Reader, task: int) -> list[Attempt]:
+    return await select(db, "task = ? ORDER BY fence", task)
+
+
+async def unsettled(db: Reader) -> list[Attempt]:
+    """Attempts whose end the registry has not seen: the live ones and the fenced ones."""
+    return await select(db, "state <> 'ended'")
+
+
+async def live(db: Reader, task: int) -> Attempt | None:
+    return next(iter(await select(db, "task = ? AND state = 'live'", task)), None)
+
+
+async def check_can_start(db: Reader, task: Task) -> None:
+    if task.state is State.WORKING and (holder := await live(db, task.id)):
+        if holder.lapsed and not holder.stop:
+            return
+        cause, fix = f"is already with {holder.agent} on {holder.host}", "See `radar status`."
+    elif task.state is not State.OPEN:
+        cause = f"is {task.state}" + (f" ({task.reason.rstrip('.')})" if task.reason else "")
+        fix = f"Run `{task.fix}`." if task.fix else "Only an open task can be dispatched."
+    elif task.waiting:
+        needed = ", ".join(other.name for other in await tasks.waits_for(db, task.id))
+        cause, fix = f"waits for {needed}", "Land those first."
+    else:
+        return
+    raise Refused(f"{task.name} {cause}.", fix, task=task.id)
+
+
+async def start(tx: Transaction, task: Task, plan: Plan) -> Attempt:
+    """Give the task's lease to a new attempt, fencing off one whose lease has lapsed."""
+    await fleet.obey_latch(tx, starting=True)
+    await check_can_start(tx, task)
+    if task.state is State.WORKING:
+        await fence_off(tx, task, "fence")
+        await tasks.strike(tx, task, "free fault")
+    task = await work.move(tx, task, State.WORKING, fence=task.fence + 1, change=None)
+    if plan.change:
+        await tasks.record_change(tx, task, "retry", "radar", new=plan.change)
+    fields = plan._asdict() | {
+        "id": f"{task.name}.{task.fence}",
+        "task": task.id,
+        "fence": task.fence,
+        "incarnation": os.urandom(8).hex(),
+        "round": task.round,
+        "number": task.charges + 1,
+        "conflicts": json.dumps(plan.conflicts),
+        "launched_at": tx.now,
+    }
+    (row,) = await tx.all(
+        f"INSERT INTO attempts ({', '.join(fields)}) VALUES ({', '.join('?' * len(fields))})"
+        f" RETURNING {COLUMNS}",
+        *fields.values(),
+    )
+    attempt = from_row(row)
+    text = f"attempt {attempt.number} of {task.cap} goes to {plan.agent} on {plan.host}"
+    tx.log("dispatched", text, task.id, attempt.id)
+    return attempt
+
+
+async def fence_off(tx: Transaction, task: Task, reason: StopReason) -> None:
+    """Take the lease from the task's live attempt. It is then stopped, and its work salvaged."""
+    await tx.execute(
+        "UPDATE attempts SET state = 'fenced', stop = ? WHERE task = ? AND state = 'live'",
+        *(reason, task.id),
+    )
+
+
+async def ask_to_stop(tx: Transaction, attempt: Attempt, reason: StopReason) -> None:
+    await tx.execute("UPDATE attempts SET stop = ? WHERE id = ?", reason, attempt.id)
+    tx.log("stopping", f"asked to stop ({reason})", attempt.task, attempt.id)
+
+
+async def lapse(tx: Transaction, attempt: Attempt) -> None:
+    """Nothing was heard for a whole lease. The attempt keeps its fence until it is replaced."""
+    # The cursor guards against an event that arrived since the attempt was read.
+    if await tx.value(
+        "UPDATE attempts SET lapsed = 1, verdict = 'unknown', source = 'lease ran out'"
+        " WHERE id = ? AND cursor = ? AND state <> 'ended' RETURNING 1",
+        *(attempt.id, attempt.cursor),
+    ):
+        tx.log("lapsed", f"no word from {attempt.host} for a whole lease", attempt.task, attempt.id)

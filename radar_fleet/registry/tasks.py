@@ -1,0 +1,167 @@
+"""Reading tasks, opening them, and the one way in which their rows change."""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from radar_fleet.errors import RadarError, Refused
+from radar_fleet.model import NewTask, Options, State, Task, task_name
+from radar_fleet.registry.database import Reader, Row, Transaction
+
+COLUMNS = ", ".join(Task._fields)
+UNFINISHED = "landed ISNULL AND override ISNULL"
+
+_LISTS = ("may_change", "locks", "alone", "marks")
+
+
+def from_row(row: Row) -> Task:
+    """The task in a row of `COLUMNS`."""
+    values = dict(zip(Task._fields, row, strict=False))
+    values.update({name: json.loads(values[name]) for name in _LISTS})
+    values.update(state=State(values["state"]), options=Options(**json.loads(values["options"])))
+    return Task(**values)
+
+
+def _stored(value: Any) -> Any:
+    if isinstance(value, Options):
+        return json.dumps({key: item for key, item in value._asdict().items() if item})
+    return json.dumps(value) if isinstance(value, list | tuple) else value
+
+
+async def select(db: Reader, where: str, *values: Any) -> list[Task]:
+    rows = await db.all(f"SELECT {COLUMNS} FROM tasks WHERE {where}", *values)
+    return [from_row(row) for row in rows]
+
+
+async def get(db: Reader, task: int) -> Task:
+    for found in await select(db, "id = ?", task):
+        return found
+    raise RadarError(f"There is no task {task_name(task)}.", "`radar task list` shows them all.")
+
+
+async def in_states(db: Reader, *states: State) -> list[Task]:
+    """Tasks that have neither landed nor been overridden, most urgent first."""
+    marks = ", ".join("?" * len(states))
+    where = f"state IN ({marks}) AND {UNFINISHED} ORDER BY priority DESC, id"
+    return await select(db, where, *states)
+
+
+async def ready(db: Reader, limit: int, offset: int = 0) -> list[Task]:
+    """Open tasks whose dependencies have landed, most urgent first."""
+    where = "state = 'open' AND waiting = 0 ORDER BY priority DESC, id LIMIT ? OFFSET ?"
+    return await select(db, where, limit, offset)
+
+
+async def waits_for(db: Reader, task: int) -> list[Task]:
+    needs = "SELECT needs FROM dependencies WHERE task = ?"
+    return await select(db, f"id IN ({needs}) AND {UNFINISHED} ORDER BY id", task)
+
+
+async def held_locks(db: Reader) -> dict[str, int]:
+    """Each lock that a task between dispatch and landing holds, with that task."""
+    rows = await db.all(
+        "SELECT value, tasks.id FROM tasks, json_each(locks)"
+        f" WHERE state IN ('working', 'claimed', 'verified', 'done') AND {UNFINISHED}"
+    )
+    return {row[0]: row[1] for row in rows}
+
+
+async def pinned_files(db: Reader, task: int) -> dict[str, bytes]:
+    rows = await db.all("SELECT path, content FROM pinned_files WHERE task = ?", task)
+    return {row["path"]: row["content"] for row in rows}
+
+
+async def open_tasks(tx: Transaction, new: Sequence[NewTask]) -> list[int]:
+    """Store tasks whose commands have been checked. Their ids are consecutive."""
+    first = 1 + await tx.value("SELECT ifnull(max(id), 0) FROM tasks")
+    numbered = list(enumerate(new, first))
+    await tx.execute_many(
+        "INSERT INTO tasks (id, project, goal, accept, agent, model, priority, may_change, locks,"
+        " options, opened_at, updated_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        (
+            (
+                *(task, n.project, n.goal, n.accept, n.agent, n.model, n.priority),
+                *map(_stored, (n.may_change, n.locks, n.options or Options())),
+                *(tx.now, tx.now),
+            )
+            for task, n in numbered
+        ),
+    )
+    await add_dependencies(tx, ((task, needs) for task, n in numbered for needs in n.after))
+    await pin_files(tx, ((task, *file) for task, n in numbered for file in n.pinned))
+    for task, _ in numbered:
+        tx.log("opened", "opened", task)
+    return [task for task, _ in numbered]
+
+
+async def add_dependencies(tx: Transaction, pairs: Iterable[tuple[int, int]]) -> None:
+    """Each pair is a task and one that it needs."""
+    await tx.execute_many("INSERT INTO dependencies VALUES (?, ?) ON CONFLICT DO NOTHING", pairs)
+
+
+async def set_dependencies(tx: Transaction, task: int, needs: Sequence[int]) -> None:
+    await tx.execute("DELETE FROM dependencies WHERE task = ?", task)
+    await add_dependencies(tx, ((task, other) for other in needs))
+    circular = await tx.value(
+        "WITH RECURSIVE needed(id) AS (SELECT needs FROM dependencies WHERE task = ?"
+        " UNION SELECT needs FROM dependencies JOIN needed ON task = needed.id)"
+        " SELECT 1 FROM needed WHERE id = ?",
+        task,
+        task,
+    )
+    if circular:
+        cause = f"{task_name(task)} would wait for itself."
+        raise Refused(cause, "Leave out the task that depends on it.", task=task)
+
+
+async def pin_files(tx: Transaction, files: Iterable[tuple[int, str, bytes]]) -> None:
+    await tx.execute_many("INSERT OR REPLACE INTO pinned_files VALUES (?, ?, ?)", files)
+
+
+async def update(tx: Transaction, task: Task, **fields: Any) -> Task:
+    """Write `fields` to a task that was read in this transaction, and return it as it now is."""
+    assignments = "".join(f", {name} = ?" for name in fields)
+    (row,) = await tx.all(
+        f"UPDATE tasks SET updated_at = ?{assignments} WHERE id = ? RETURNING {COLUMNS}",
+        tx.now,
+        *map(_stored, fields.values()),
+        task.id,
+    )
+    return from_row(row)
+
+
+async def unchanged(db: Reader, seen: Task) -> Task | None:
+    """The task now, if what was checked about `seen` still holds for it."""
+    task = await get(db, seen.id)
+    # Closing a verified task changes nothing that a check was about.
+    states = {task.state, seen.state}
+    same_state = len(states) == 1 or states == {State.VERIFIED, State.DONE}
+    work = ("fence", "commit_id", "accept_version", "landed", "override")
+    return task if same_state and all(getattr(task, f) == getattr(seen, f) for f in work) else None
+
+
+async def strike(tx: Transaction, task: Task, kind: str) -> int:
+    """Count one more mishap of this kind in the task's round, and return the count."""
+    count: int = await tx.value(
+        "INSERT INTO strikes VALUES (?, ?, 1)"
+        " ON CONFLICT DO UPDATE SET count = count + 1 RETURNING count",
+        task.id,
+        kind,
+    )
+    return count
+
+
+async def record_change(
+    tx: Transaction,
+    task: Task,
+    kind: str,
+    who: str,
+    *,
+    old: Any = None,
+    new: Any = None,
+    reason: str | None = None,
+) -> None:
+    await tx.execute(
+        "INSERT INTO changes (task, kind, old, new, reason, who, at) VALUES (?, ?, ?, ?, ?, ?, ?)",
+        *(task.id, kind, _stored(old), _stored(new), reason, who, tx.now),
+    )
