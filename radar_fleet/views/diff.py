@@ -1,0 +1,123 @@
+"""A task's work as a diff. Only git's own diff runs: no program that a repository names."""
+
+import subprocess
+from collections.abc import Iterator, Sequence
+
+import anyio
+
+from radar_fleet.coordinator.session import Session
+from radar_fleet.errors import GitError, RadarError
+from radar_fleet.model import Task
+from radar_fleet.registry import attempts, tasks
+from radar_fleet.registry.database import Reader
+from radar_fleet.system.git import Git
+from radar_fleet.views import Json
+
+_DIFF = ("diff-tree", "-r", "-M", "--no-ext-diff", "--no-textconv", "--no-color")
+
+
+def own_commit(task: Task) -> str | None:
+    """The commit that holds the task's work and nothing else."""
+    return None if task.commit_id == task.base else task.landed or task.commit_id
+
+
+async def _commits(db: Reader, task: Task, name: str | None) -> tuple[str | None, str | None]:
+    if name is None:
+        commit = own_commit(task)
+        return (f"{commit}^" if commit and task.landed else task.base), commit
+    attempt = await find_attempt(db, task, name)
+    return attempt.base, attempt.commit_id
+
+
+async def find_attempt(db: Reader, task: Task, name: str) -> attempts.Attempt:
+    """The attempt called "T12.3", or just "3"."""
+    known = await attempts.of_task(db, task.id)
+    for attempt in known:
+        if name.strip().upper() in (attempt.id, str(attempt.fence)):
+            return attempt
+    fix = f"It has {', '.join(a.id for a in known)}." if known else "It has not started yet."
+    raise RadarError(f"{task.name} has no attempt {name}.", fix)
+
+
+async def task_diff(
+    session: Session, task_id: int, *, attempt: str | None = None, limit: int | None = 1_000_000
+) -> Json:
+    """The latest work, or one attempt's. The patch stops at a line's end before `limit` bytes."""
+    task = await tasks.get(session.registry, task_id)
+    base, commit = await _commits(session.registry, task, attempt)
+    files: list[Json] = []
+    patch, truncated = "", False
+    if base and commit:
+        git = Git((await session.project(task.project)).path)
+        try:
+            files = await anyio.to_thread.run_sync(_files, git, base, commit)
+        except GitError as error:
+            fix = f"Check that the repository of {task.project} is still at {git.path}."
+            raise RadarError(f"The work of {task.name} cannot be read: {error}", fix) from None
+        patch, truncated = await anyio.to_thread.run_sync(_patch, git, base, commit, limit)
+    about = {"task": task.name, "base": base, "commit": commit, "files": files}
+    return about | _sums(files) | {"patch": patch, "truncated": truncated}
+
+
+def _sums(files: Sequence[Json]) -> Json:
+    return {side: sum(file[side] or 0 for file in files) for side in ("added", "removed")}
+
+
+def _numstat(fields: Iterator[str]) -> Iterator[str | Json]:
+    """Each file in the output of `--numstat -z`, and the ids of the commits between them."""
+    for field in fields:
+        if "\t" not in field:
+            yield field
+            continue
+        added, removed, path = field.split("\t", 2)
+        yield {
+            "path": path or f"{next(fields)} => {next(fields)}",
+            "added": None if added == "-" else int(added),
+            "removed": None if removed == "-" else int(removed),
+        }
+
+
+def _fields(output: bytes) -> Iterator[str]:
+    return iter(output.decode(errors="replace").split("\0")[:-1])
+
+
+def _files(git: Git, base: str, commit: str) -> list[Json]:
+    output = git.run(*_DIFF, "--numstat", "-z", base, commit).stdout
+    return [file for file in _numstat(_fields(output)) if isinstance(file, dict)]
+
+
+def _patch(git: Git, base: str, commit: str, limit: int | None) -> tuple[str, bool]:
+    argv = git.argv("-c", "core.quotePath=false", *_DIFF, "-p", base, commit)
+    with subprocess.Popen(argv, stdout=subprocess.PIPE, env=git.env) as process:
+        assert process.stdout
+        data = process.stdout.read(-1 if limit is None else limit + 1)
+        process.kill()
+    truncated = limit is not None and len(data) > limit
+    if truncated:
+        data = data[: data.rfind(b"\n", 0, limit) + 1]
+    return data.decode(errors="replace"), truncated
+
+
+def sizes(git: Git, commits: Sequence[str]) -> dict[str, Json]:
+    """How much each commit changes, from one git process. One that is gone is left out."""
+    stdin = "".join(f"{commit}\n" for commit in dict.fromkeys(commits)).encode()
+    output = git.run(*_DIFF, "--numstat", "-z", "--stdin", stdin=stdin, check=False).stdout
+    found: dict[str, list[Json]] = {}
+    files: list[Json] = []
+    for item in _numstat(_fields(output)):
+        if isinstance(item, str):
+            files = found[item] = []
+        else:
+            files.append(item)
+    return {commit: {"files": len(files), **_sums(files)} for commit, files in found.items()}
+
+
+def diff_lines(patch: str) -> Iterator[tuple[str, str]]:
+    """Each line with its kind: file, meta, hunk, add, remove or same."""
+    in_hunk = False
+    for line in patch.split("\n")[:-1]:
+        if line.startswith(("diff --git ", "@@")):
+            in_hunk = line[0] == "@"
+            yield ("hunk" if in_hunk else "file"), line
+        else:
+            yield ({"+": "add", "-": "remove"}.get(line[:1], "same") if in_hunk else "meta"), line

@@ -1,0 +1,83 @@
+"""The fleet as it is now."""
+
+import json
+import time
+from collections import Counter
+
+from radar_fleet.coordinator.doorbell import driver_pid
+from radar_fleet.coordinator.session import Session
+from radar_fleet.model import Pause, Resource
+from radar_fleet.registry import pauses
+from radar_fleet.registry.tally import headline, tally
+from radar_fleet.views import Json
+from radar_fleet.views.attempts import running
+from radar_fleet.views.needs import needs_you
+from radar_fleet.views.spend import spend
+
+DAY = 24 * 3600
+
+
+async def overview(session: Session, since: float | None, limit: int | None) -> Json:
+    """What the status and the report both open with."""
+    db = session.registry
+    counts = await tally(db, since)
+    live = list((await running(db)).values())
+    ((latch, tick_at),) = await db.all("SELECT latch, tick_at FROM fleet")
+    pid = driver_pid(session.config.home)
+    ready = (
+        "SELECT 1 FROM tasks INDEXED BY tasks_ready WHERE state = 'open' AND waiting = 0 LIMIT 1"
+    )
+    needs = await needs_you(session, counts, live, limit)
+    in_review = sum(need["kind"] == "review" for need in needs["needs_you"])
+    can_move = live or counts["claimed"] or counts["closed"] or await db.value(ready)
+    can_move = can_move or counts["verified"] > in_review + needs["needs_more"]
+    return {
+        "now": time.time(),
+        "headline": headline(counts),
+        "counts": counts,
+        "stop": latch,
+        "driver": None if pid is None else {"pid": pid, "tick_at": tick_at},
+        **needs,
+        "next": "radar run" if can_move and pid is None and not latch else None,
+        "running": live,
+    }
+
+
+async def status(session: Session, limit: int | None = 20) -> Json:
+    found = await overview(session, None, limit)
+    paused = await pauses.active(session.registry)
+    return found | {
+        "hosts": await _hosts(session, found, paused),
+        "pauses": [pause._asdict() | {"resource": str(pause.resource)} for pause in paused],
+        "spend": await spend(session.registry, session.config, (found["now"] - DAY) // 3600 * 3600),
+    }
+
+
+async def _hosts(session: Session, found: Json, paused: list[Pause]) -> list[Json]:
+    seen = {row["name"]: dict(row) for row in await session.registry.all("SELECT * FROM hosts")}
+    busy = Counter(attempt["host"] for attempt in found["running"])
+    resources = {pause.resource for pause in paused}
+    hosts = []
+    for name in dict.fromkeys([*session.config.hosts, *busy]):
+        host, row = session.config.hosts.get(name), seen.get(name, {})
+        if row.get("problem"):
+            state = "down"
+        elif Resource(host=name) in resources:
+            state = "paused"
+        elif host is None or host.drain:
+            state = "draining"
+        else:
+            # Only a driver holds a link, so without one nobody knows.
+            state = "up" if row.get("reached_at") and found["driver"] else "unknown"
+        hosts.append(
+            {
+                "name": name,
+                "state": state,
+                "slots": host.slots if host else 0,
+                "running": busy[name],
+                "agents": json.loads(row.get("facts") or "{}").get("agents", []),
+                "problem": row.get("problem"),
+                "reached_at": row.get("reached_at"),
+            }
+        )
+    return hosts

@@ -1,0 +1,112 @@
+"""Words for numbers and times, and untrusted text fitted to a line."""
+
+import time
+
+from radar_fleet.system.terminal import plain as plain
+from radar_fleet.views import Json
+
+LINE_LIMIT = 2000  # characters that one line can ever show
+
+
+def cells(text: str) -> int:
+    """How many columns of a terminal `text` fills."""
+    if text.isascii() or max(text.replace("…", " ")) < "\u0300":
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+def line(text: str, width: int | None = None) -> str:
+    """`text` as one harmless line of at most `width` columns."""
+    width = LINE_LIMIT if width is None else width
+    text = " ".join(plain(text[: 2 * LINE_LIMIT]).split())
+    if cells(text) <= width:
+        return text
+    return start_of(text, width - 1).rstrip() + "…"
+
+
+def start_of(text: str, width: int) -> str:
+    """As much of `text` as fits in `width` columns."""
+    text = text[: max(width, 0)]
+    while (over := cells(text) - width) > 0 and text:
+        text = text[: -((over + 1) // 2)]
+    return text
+
+
+def last_lines(text: str, most: int) -> list[str]:
+    """The end of a program's output, where it says what went wrong."""
+    return [row for row in plain(text[-most * LINE_LIMIT :]).split("\n") if row.strip()][-most:]
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def span(seconds: float) -> str:
+    whole = max(round(seconds), 0)
+    if 0 < seconds < 9.95:
+        return f"{seconds:.1f}s"
+    if whole < 60:
+        return f"{whole}s"
+    if whole < 3600:
+        return f"{whole // 60}m"
+    if whole < 48 * 3600:
+        return f"{whole // 3600}h {whole // 60 % 60:02}m"
+    return f"{whole // 86400}d"
+
+
+def ago(at: float, now: float | None = None) -> str:
+    return f"{span(int((now or time.time()) - at))} ago"
+
+
+def clock(at: float) -> str:
+    """Local time, with as much of the date as a reader needs today."""
+    then, now = time.localtime(at), time.localtime()
+    if then[:3] == now[:3]:
+        return time.strftime("%H:%M", then)
+    near = abs(time.time() - at) < 6 * 86400
+    return time.strftime("%a %H:%M" if near else "%Y-%m-%d %H:%M", then)
+
+
+def money(usd: float | None) -> str:
+    return "unknown" if usd is None else f"${usd:,.2f}"
+
+
+def amount(number: int) -> str:
+    for unit, size in (("G", 10**9), ("M", 10**6), ("k", 10**3)):
+        if number >= size:
+            return f"{number / size:.1f}{unit}"
+    return str(number)
+
+
+def size_line(size: Json | None) -> str:
+    return f"+{size['added']} -{size['removed']}" if size else ""
+
+
+def spend_line(spend: Json) -> str:
+    """What attempts used. An unknown cost is said to be so, and never counted as zero."""
+    if not spend["attempts"]:
+        return "nothing"
+    attempts = count(spend["attempts"], "attempt")
+    if spend["cost_usd"] is None:
+        parts = [f"{attempts} of unknown cost"]
+    elif spend["unpriced"]:
+        parts = [f"{money(spend['cost_usd'])} and {spend['unpriced']:,} of {attempts} unpriced"]
+    else:
+        parts = [f"{money(spend['cost_usd'])} for {attempts}"]
+    if tokens := spend["input_tokens"] + spend["output_tokens"]:
+        parts.append(f"{amount(tokens)} tokens")
+    return ", ".join(parts)
+
+
+def budget_line(budget: Json) -> str:
+    spent, most = money(budget["spent_usd"]), money(budget["budget_usd"])
+    return f"{budget['agent']} has used {spent} of its {most} API budget"
+
+
+def counts_line(counts: Json) -> str:
+    """Where the tasks are that have not landed."""
+    states = ("working", "claimed", "verified", "closed", "open", "blocked", "parked")
+    shown = (*states, "overridden", "cancelled")
+    return ", ".join(f"{counts[state]:,} {state}" for state in shown if counts[state])
