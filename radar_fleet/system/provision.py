@@ -1,0 +1,237 @@
+"""What a tree needs beyond its commit: copied files, and whatever `setup` leaves in it."""
+
+import hashlib
+import json
+import os
+import posixpath
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+from typing import TypedDict
+
+from radar_fleet.errors import RadarError
+from radar_fleet.system.files import replace_file
+from radar_fleet.system.git import Git
+
+ENVIRONMENTS = ("node_modules", "venv", ".venv")
+
+# For each ecosystem, the first lockfile found decides.
+_INSTALLERS = (
+    {
+        "uv.lock": "uv sync --frozen",
+        "poetry.lock": "POETRY_VIRTUALENVS_IN_PROJECT=1 poetry install --no-interaction",
+        "pdm.lock": "pdm sync",
+        "Pipfile.lock": "PIPENV_VENV_IN_PROJECT=1 pipenv sync --dev",
+    },
+    {
+        "pnpm-lock.yaml": "pnpm install --frozen-lockfile",
+        "yarn.lock": "yarn install --frozen-lockfile",
+        "bun.lock": "bun install --frozen-lockfile",
+        "package-lock.json": "npm ci --no-audit --no-fund",
+    },
+)
+LOCKFILES = tuple(name for installers in _INSTALLERS for name in installers)
+
+# Inputs even when they are absent, since adding one changes what an installer does.
+MANIFEST = re.compile(
+    rf"(^|/)({'|'.join(map(re.escape, LOCKFILES))}|package\.json|pnpm-workspace\.yaml|\.npmrc"
+    r"|\.yarnrc(\.yml)?|pyproject\.toml|setup\.(py|cfg)|uv\.toml|Pipfile|\.python-version"
+    r"|[^/]*requirements[^/]*(/[^/]+)?\.txt|Cargo\.(toml|lock)|go\.(mod|sum|work)"
+    r"|Gemfile(\.lock)?|GNUmakefile|[Mm]akefile)$"
+)
+
+
+class Installed(TypedDict):
+    """What one run of a setup command read and made."""
+
+    inputs: list[str] | None  # None: every tracked file
+    fingerprint: str
+    outputs: list[str]
+
+
+def infer_setup(tree: Path) -> str | None:
+    commands = [
+        next((command for name, command in installers.items() if (tree / name).is_file()), None)
+        for installers in _INSTALLERS
+    ]
+    return " && ".join(filter(None, commands)) or None
+
+
+def activate(
+    tree: Path, env: Mapping[str, str], names: Sequence[str] = ENVIRONMENTS, at: Path | None = None
+) -> dict[str, str]:
+    """`env` with the tree's own programs first. `at` is where the command will see the tree."""
+    env = dict(env)
+    for name in names:
+        seen = (at or tree) / name
+        if (tree / name / "pyvenv.cfg").exists():
+            env.update(VIRTUAL_ENV=str(seen), PATH=f"{seen}/bin:{env.get('PATH', os.defpath)}")
+        elif name == "node_modules" and (tree / name).is_dir():
+            env["PATH"] = f"{seen}/.bin:{env.get('PATH', os.defpath)}"
+    return env
+
+
+def environments(git: Git) -> list[str]:
+    """The untracked Python and Node environments of a checkout, the top ones last."""
+    names = [path.rstrip("/") for path in git.paths("ls-files", "-z", "--others", "--directory")]
+    found = [
+        name
+        for name in names
+        if os.path.exists(git.path / name / "pyvenv.cfg")
+        or (posixpath.basename(name) == "node_modules" and (git.path / name).is_dir())
+    ]
+    return sorted(found, key=lambda name: (-name.count("/"), name == ".venv"))
+
+
+def is_vacant(tree: Path, name: str) -> bool:
+    """Whether something can be put at `name`: nothing is there, and no link leads elsewhere."""
+    path = tree.resolve() / name
+    if path.resolve() != path or not path.parent.is_dir():
+        return False
+    return not path.exists() or (path.is_dir() and not os.listdir(path))
+
+
+def lendable(checkout: Path, tree: Path) -> list[str]:
+    """The checkout's environments that an agent's tree lacks and has no lockfile to make."""
+    if not any((checkout / name).is_dir() for name in ENVIRONMENTS) or infer_setup(tree):
+        return []
+    return [name for name in environments(Git(checkout)) if is_vacant(tree, name)]
+
+
+def shared_git_folder(checkout: Path) -> list[Path]:
+    """The repository of a checkout that is a linked worktree, and so keeps it elsewhere."""
+    if not (checkout / ".git").is_file():
+        return []
+    return [Path(Git(checkout).text("rev-parse", "--path-format=absolute", "--git-common-dir"))]
+
+
+def place_files(tree: Path, files: Mapping[str, bytes]) -> None:
+    for name, data in files.items():
+        path = tree.resolve() / name
+        if path.parent.resolve() != path.parent or path.is_dir():
+            cause = f"{name} cannot be copied into the tree: a link or a folder is in its way."
+            raise RadarError(cause, "Remove that from the work, or change `copy`.")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.unlink(missing_ok=True)
+        path.write_bytes(data)
+        path.chmod(0o700 if data.startswith(b"#!") else 0o600)
+
+
+class Setup:
+    """A setup command in a checked-out tree. Its inputs are the files that it is seen to read."""
+
+    def __init__(
+        self, git: Git, command: str, env: Mapping[str, str], files: Mapping[str, bytes]
+    ) -> None:
+        self.git = git
+        self.command = command
+        self._files = files
+        self._terms = repr((command, sorted(env.items()), sorted(files.items())))
+
+    @cached_property
+    def tracked(self) -> dict[str, str]:
+        """Each file's mode and object."""
+        rows = (row.partition("\t") for row in self.git.paths("ls-files", "-z", "--stage"))
+        return {path: entry for entry, _, path in rows}
+
+    @cached_property
+    def _folders(self) -> dict[str, set[str]]:
+        folders: dict[str, set[str]] = {"": set()}
+        for path in self.tracked:
+            while path:
+                path, name = posixpath.split(path)
+                folders.setdefault(path, set()).add(name)
+        return folders
+
+    def _fingerprint(self, inputs: Iterable[str] | None) -> str:
+        paths = (
+            self.tracked if inputs is None else {*inputs, *filter(MANIFEST.search, self.tracked)}
+        )
+        seen = [(p, self.tracked.get(p) or sorted(self._folders.get(p, ()))) for p in sorted(paths)]
+        return hashlib.sha256(ascii((self._terms, seen)).encode()).hexdigest()
+
+    def matches(self, installed: Installed) -> bool:
+        """Whether running it now would only repeat `installed`."""
+        return installed["fingerprint"] == self._fingerprint(installed["inputs"])
+
+    @contextmanager
+    def watch(self) -> Iterator[Installed]:
+        """Run the command inside this block, in a clean tree. Leaving it fills in the record."""
+        from radar_fleet.system.reads import Reads
+
+        installed = Installed(inputs=None, fingerprint="", outputs=[])
+        reads = Reads(self.git.path, self._folders)
+        try:
+            yield installed
+        finally:
+            seen = reads.finish()
+        if seen is not None:
+            installed["inputs"] = sorted(p for p in seen if p in self.tracked or p in self._folders)
+        installed["fingerprint"] = self._fingerprint(installed["inputs"])
+        untracked = self.git.paths("ls-files", "-z", "--others", "--directory")
+        installed["outputs"] = [path.rstrip("/") for path in untracked if path not in self._files]
+
+
+def read_record(record: Path) -> Installed | None:
+    with suppress(FileNotFoundError):
+        installed: Installed = json.loads(record.read_bytes())
+        return installed
+    return None
+
+
+def write_record(record: Path, installed: Installed) -> None:
+    replace_file(record, json.dumps(installed).encode())
+
+
+def provisioned(record: Path) -> list[str]:
+    """What was put into an agent's tree for it, and is no part of its work."""
+    installed = read_record(record)
+    return installed["outputs"] if installed else []
+
+
+class Provision:
+    """Readies an agent's tree. `record` remembers, from one attempt to the next, what is in it."""
+
+    def __init__(
+        self,
+        git: Git,
+        record: Path,
+        setup: str | None,
+        env: Mapping[str, str],
+        files: Mapping[str, bytes],
+    ) -> None:
+        self._tree, self._record, self._files = git.path, record, files
+        command = infer_setup(git.path) if setup is None else setup
+        self._setup = Setup(git, command, env, files) if command else None
+        self.kept: list[str] = []  # what cleaning the tree must spare
+        before = read_record(record)
+        if self._setup and before and self._setup.matches(before):
+            made = [path for path in before["outputs"] if path not in files]
+            tracked = [*self._setup.tracked]
+            if all(os.path.lexists(git.path / path) for path in made) and not any(
+                name == path or name.startswith(f"{path}/") for path in made for name in tracked
+            ):
+                self.kept, self._setup = made, None
+                return
+        record.unlink(missing_ok=True)
+
+    @property
+    def paths(self) -> list[str]:
+        return provisioned(self._record)
+
+    @contextmanager
+    def setting_up(self) -> Iterator[str | None]:
+        """Gives the command to run, if any. Raise inside the block if it fails."""
+        place_files(self._tree, self._files)
+        if self._setup:
+            with self._setup.watch() as installed:
+                yield self._setup.command
+            write_record(
+                self._record, {**installed, "outputs": [*installed["outputs"], *self._files]}
+            )
+            return
+        if self._files and not self._record.exists():
+            write_record(self._record, Installed(inputs=[], fingerprint="", outputs=[*self._files]))
+        yield None
