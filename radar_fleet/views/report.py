@@ -5,6 +5,7 @@ import json
 import anyio
 
 from radar_fleet.coordinator.session import Session
+from radar_fleet.gate.marks import FLAKY
 from radar_fleet.model import task_name
 from radar_fleet.registry import tasks
 from radar_fleet.registry.database import Reader
@@ -73,7 +74,7 @@ async def _landed(session: Session, since: float, limit: int) -> list[Json]:
             "accept": task.accept,
             "evidence": {"record": task.record, "duration": facts[task.id]["duration"]},
             "rerun": f"radar verify {task.name}",
-            "marks": list(dict.fromkeys(task.marks + ["flaky"] * facts[task.id]["flaky"])),
+            "marks": list(dict.fromkeys(task.marks + [FLAKY] * facts[task.id]["flaky"])),
         }
         for task in found
     ]

@@ -43,8 +43,9 @@ async def overview(session: Session, since: float | None, limit: int | None) -> 
     }
 
 
-async def status(session: Session, limit: int | None = 20) -> Json:
-    found = await overview(session, None, limit)
+async def status(session: Session, limit: int | None = 20, since: float | None = None) -> Json:
+    """`limit` bounds the tasks that need the user. `since` leaves older work out of the counts."""
+    found = await overview(session, since, limit)
     paused = await pauses.active(session.registry)
     return found | {
         "hosts": await _hosts(session, found, paused),

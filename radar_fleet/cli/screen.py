@@ -1,0 +1,31 @@
+"""Standard output as a place for pages: how wide it is, and whether it takes colour."""
+
+import os
+import sys
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from radar_fleet.views.page import Page
+
+All = Annotated[bool, typer.Option("--all", help="Leave nothing out.")]
+
+
+def is_terminal() -> bool:
+    return sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def has_colour() -> bool:
+    return not os.environ.get("NO_COLOR") and (is_terminal() or bool(os.environ.get("FORCE_COLOR")))
+
+
+def new_page() -> Page:
+    """As wide as COLUMNS says or the terminal is. In a pipe, lines stay whole."""
+    with suppress(KeyError, ValueError):
+        return Page(int(os.environ["COLUMNS"]))
+    return Page((os.get_terminal_size().columns or 80) if sys.stdout.isatty() else None)
+
+
+def print_page(page: Page) -> None:
+    print(page.render(has_colour()), end="", flush=True)

@@ -1,0 +1,150 @@
+"""`radar task list`, `show` and `diff`."""
+
+import json
+import sys
+from typing import Annotated, Any
+
+import typer
+
+from radar_fleet.cli.common import Json, TaskId, print_json, warn, with_session
+from radar_fleet.cli.screen import All, has_colour, new_page, print_page
+from radar_fleet.config.reading import suggestion
+from radar_fleet.coordinator.session import Session
+from radar_fleet.errors import RadarError
+from radar_fleet.model import parse_task_id
+from radar_fleet.system.terminal import visible
+from radar_fleet.views import tasks
+from radar_fleet.views.page import Span, coloured, paint
+from radar_fleet.views.story import task_story
+from radar_fleet.views.story_page import story_page
+from radar_fleet.views.text import count
+
+BATCH = 2000  # tasks held at once, so that memory stays flat
+
+AttemptName = Annotated[
+    str | None, typer.Option("--attempt", metavar="N", help="One attempt, such as 2 or T12.2.")
+]
+
+_DIFF_STYLES = {"file": "bold", "meta": "dim", "hunk": "cyan", "add": "green", "remove": "red"}
+
+
+@with_session
+async def list_tasks(
+    session: Session,
+    states: Annotated[
+        list[str] | None,
+        typer.Option("--state", metavar="S", help="Only this state, or `landed`. Repeatable."),
+    ] = None,
+    project: Annotated[
+        str | None, typer.Option("--project", metavar="P", help="Only this project.")
+    ] = None,
+    search: Annotated[
+        str | None,
+        typer.Option("--search", metavar="WORDS", help="Words in the goal or the command."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """List tasks, oldest first.
+
+    Example:
+      radar task list --state blocked
+    """
+    known = await session.projects()
+    if project and project not in (names := {*known, *session.config.projects}):
+        raise RadarError(f"There is no project {project}.", suggestion(project, sorted(names)))
+    wanted = [state.strip().lower() for given in states or () for state in given.split(",")]
+    last = 0
+    while batch := await tasks.list_tasks(
+        session.registry, states=wanted, project=project, search=search, limit=BATCH, after=last
+    ):
+        if as_json:
+            print(", " if last else "[", json.dumps(batch)[1:-1], sep="", end="")
+        else:
+            page = new_page()
+            page.table([_row(task, several=len(known) > 1 and not project) for task in batch])
+            print_page(page)
+        last = parse_task_id(batch[-1]["id"])
+    if as_json:
+        print("]" if last else "[]")
+    elif not last:
+        filtered = wanted or project or search
+        warn("No task matches." if filtered else "No tasks yet. `radar task new` opens one.")
+
+
+def _row(task: dict[str, Any], several: bool) -> list[Span]:
+    if task["landed"]:
+        note = task["landed"][:8]
+    elif running := task["running"]:
+        note = f"{running['agent']} on {running['host']}"
+    else:
+        note = task["question"] or task["reason"] or ""
+    return [
+        (task["id"], "bold"),
+        coloured(task["label"]),
+        (task["project"] * several, "dim"),
+        (f"{task['attempts']}/{task['cap']}", "" if task["attempts"] else "dim"),
+        (task["title"], ""),
+        (note, "dim"),
+    ]
+
+
+@with_session
+async def show(session: Session, task: TaskId, whole: All = False, as_json: Json = False) -> None:
+    """Tell a task's story: each attempt, its claim beside the evidence, and what changed.
+
+    Example:
+      radar task show T12
+    """
+    async with session.registry.snapshot() as db:
+        story = await task_story(db, parse_task_id(task))
+    if as_json:
+        print_json(story)
+    else:
+        page = new_page()
+        story_page(page, story, whole=whole)
+        print_page(page)
+
+
+@with_session
+async def diff(
+    session: Session,
+    task: TaskId,
+    attempt: AttemptName = None,
+    stat: Annotated[bool, typer.Option("--stat", help="Only the files and their sizes.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Show a task's latest work, or what it landed, as a diff.
+
+    Example:
+      radar task diff T12 --stat
+    """
+    from radar_fleet.views.diff import diff_lines, task_diff
+
+    limit = 0 if stat else None
+    found = await task_diff(session, parse_task_id(task), attempt=attempt, limit=limit)
+    if as_json:
+        print_json(found)
+    elif not found["files"]:
+        warn(f"{found['task']} has no changes to show.")
+    elif stat:
+        _print_stat(found)
+    else:
+        # A return that ends a line moves nothing, and `git apply` needs it.
+        patch = "\r\n".join(map(visible, found["patch"].split("\r\n")))
+        if has_colour():
+            rows = (paint(row, _DIFF_STYLES.get(kind, "")) for kind, row in diff_lines(patch))
+            sys.stdout.writelines(f"{row}\n" for row in rows)
+        else:
+            sys.stdout.write(patch)
+
+
+def _print_stat(found: dict[str, Any]) -> None:
+    def row(size: dict[str, Any], name: Span) -> list[Span]:
+        if size["added"] is None:
+            return [("binary", "dim"), ("", ""), name]
+        return [(f"+{size['added']}", "green"), (f"-{size['removed']}", "red"), name]
+
+    page, files = new_page(), found["files"]
+    total = row(found, (f"in {count(len(files), 'file')}", "bold"))
+    page.table([*(row(file, (file["path"], "")) for file in files), total])
+    print_page(page)

@@ -1,0 +1,123 @@
+"""Styled lines for a terminal. Every text that enters a page is made harmless on the way in."""
+
+from collections.abc import Sequence
+
+from radar_fleet.views.text import cells, last_lines, line, plain, start_of
+
+Span = tuple[str, str]  # text and its style: words from `_CODES`, which rich reads too
+
+_CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34, "cyan": 36}
+
+# For the states of tasks and hosts, verdicts, results and tones.
+COLOURS = {
+    word: style
+    for style, words in {
+        "green": "landed verified closed good pass up busy",
+        "red": "blocked bad fail down dead error stop stranded host",
+        "yellow": "question review held parked paused pause stall behind free draining idle",
+        "blue": "working claimed live",
+        "dim": "cancelled overridden waiting unknown",
+    }.items()
+    for word in words.split()
+}
+
+NARROWEST = 40
+UNBOUND_CELL = 200  # columns that a cell may fill where lines have no end
+
+
+def paint(text: str, style: str) -> str:
+    if not style or not text.strip():
+        return text
+    return f"\x1b[{';'.join(str(_CODES[word]) for word in style.split())}m{text}\x1b[0m"
+
+
+def coloured(word: str) -> Span:
+    return word, COLOURS.get(word, "")
+
+
+class Page:
+    """With no `width`, as in a pipe, no line is broken."""
+
+    def __init__(self, width: int | None = None) -> None:
+        self.width = width and max(width, NARROWEST)
+        self.lines: list[list[Span]] = []
+
+    def render(self, colour: bool) -> str:
+        return "".join(
+            "".join(paint(*span) if colour else span[0] for span in spans).rstrip() + "\n"
+            for spans in self.lines
+        )
+
+    def heading(self, title: str, note: str = "") -> None:
+        self.gap()
+        self.row((title, "bold"), (note, "dim"))
+
+    def gap(self) -> None:
+        if self.lines and self.lines[-1]:
+            self.lines.append([])
+
+    def row(self, *spans: Span, indent: int = 0) -> None:
+        """One line, cut at its end if it must be."""
+        self.table([[span for span in spans if span[0]]], indent=indent)
+
+    def text(self, text: str, style: str = "", indent: int = 0, lead: Span = ("", "")) -> None:
+        """Wrapped text, which hangs beside `lead`."""
+        margin = (" " * indent + lead[0], lead[1])
+        for part in self._wrapped(text, len(margin[0])):
+            self.lines.append([margin, (part, style)])
+            margin = (" " * len(margin[0]), "")
+
+    def quote(self, text: str, indent: int = 0, most: int | None = None) -> None:
+        """Somebody's words behind a bar, so that they cannot pass for ours."""
+        parts = self._wrapped(text if most is None else text[: most * 400], indent + 2)
+        if most is not None and len(parts) > most:
+            parts[most - 1 :] = [line(parts[most - 1] + " …", self._room(indent + 2))]
+        self.lines += [[(" " * indent + "│ ", "dim"), (part, "")] for part in parts]
+
+    def output(self, text: str, most: int, indent: int = 0) -> None:
+        """The last lines of what a program printed."""
+        room = self._room(indent + 2)
+        for part in last_lines(text, most):
+            part = part.expandtabs(4)
+            part = part if cells(part) <= room else start_of(part, room - 1) + "…"
+            self.lines.append([(" " * indent + "│ ", "dim"), (part, "dim")])
+
+    def command(self, command: str, indent: int = 0) -> None:
+        """Never cut or broken, so that it can be pasted."""
+        for number, part in enumerate(plain(command).split("\n")):
+            self.lines.append([(" " * indent + ("  " if number else "$ "), "dim"), (part, "cyan")])
+
+    def table(self, rows: Sequence[Sequence[Span]], indent: int = 0) -> None:
+        """Aligned columns. Empty ones are left out, and the widest give way to fit."""
+        cut = [[(line(text, UNBOUND_CELL), style) for text, style in row] for row in rows]
+        widths = [max(cells(text) for text, _ in column) for column in zip(*cut, strict=True)]
+        if self.width:
+            room = self.width - indent - 2 * (sum(map(bool, widths)) - 1)
+            while sum(widths) > room and max(widths) > 1:
+                widths[widths.index(max(widths))] -= 1
+        for row in cut:
+            spans = [(" " * indent, "")]
+            for (text, style), width in zip(row, widths, strict=True):
+                if width:
+                    size = cells(text)
+                    if size > width:
+                        size = cells(text := line(text, width))
+                    spans += [(text, style), (" " * (width - size + 2), "")]
+            self.lines.append(spans[:-1])
+
+    def _room(self, indent: int) -> int:
+        return self.width - indent if self.width else UNBOUND_CELL
+
+    def _wrapped(self, text: str, indent: int) -> list[str]:
+        rows = plain(text).expandtabs(4).strip("\n").split("\n")
+        if not self.width:
+            return rows
+        room, parts = max(self.width - indent, 10), []
+        for row in rows:
+            at = 0
+            while at + len(fits := start_of(row[at : at + room], room)) < len(row):
+                space = row.rfind(" ", at + room // 3, at + len(fits) + 1)
+                parts.append(row[at:space] if space > 0 else fits)
+                at = space + 1 if space > 0 else at + len(fits)
+            parts.append(fits)
+        return parts
