@@ -1,5 +1,6 @@
 """The built-in agents by name. An adapter is imported only when its agent runs."""
 
+import importlib
 import shutil
 from typing import NamedTuple
 
@@ -27,8 +28,9 @@ def find_agents(path: str) -> list[str]:
 
 
 def adapter_for(run: Run) -> Adapter:
-    if run.agent["command"] is not None:
-        from radar_fleet.agents.command import Command
-
-        return Command(run)
-    raise RadarError(f"There is no agent named {run.agent['name']}.", "Give it a `command`.")
+    name = "command" if run.agent["command"] is not None else run.agent["name"]
+    if run.agent["command"] is None and name not in TRAITS:
+        raise RadarError(f"There is no agent named {name}.", "Give it a `command`.")
+    module = importlib.import_module(f"radar_fleet.agents.{name}")
+    adapter: Adapter = getattr(module, name.capitalize())(run)
+    return adapter

@@ -1,5 +1,6 @@
 """What the keeper asks of an agent's adapter, and what it gives one."""
 
+import signal
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from pathlib import Path
@@ -29,6 +30,8 @@ class Invocation(NamedTuple):
     events: Path | None = None  # a file of event lines to follow, besides standard output
     exclude: tuple[str, ...] = ()  # gitignore patterns for what the agent's tooling leaves
     writable: tuple[Path, ...] = ()  # its login and state, which a sandbox must let through
+    readonly: tuple[Path, ...] = ()  # settings inside those, which would run code in later sessions
+    stop_signal: int = signal.SIGTERM  # asks it to stop, before its processes are swept
 
 
 class Conclusion(NamedTuple):

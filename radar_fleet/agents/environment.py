@@ -44,5 +44,6 @@ def agent_environment(
     }
     merged = {**inherited, **(project or {}), **spec["env"]}
     # A plain command can have no budget, so its own `env` is the one way to give it a key.
-    chosen = {spec["key_env"], *(spec["env"] if spec["command"] is not None else ())}
+    may_pay = spec["key_env"] is not None or spec["command"] is not None
+    chosen = {spec["key_env"], *(spec["env"] if may_pay else ())}
     return {k: v for k, v in merged.items() if k in chosen or not is_paid_key(k)}

@@ -20,15 +20,17 @@ export default function (omp) {
 """
 
 
-def pre_tool_use(command: str) -> dict[str, Any]:
-    """An entry of `hooks.PreToolUse`, for Claude Code and for Codex."""
+def hook_entry(command: str, matcher: str | None = "Bash") -> dict[str, Any]:
+    """An entry of a list such as `hooks.PreToolUse`, for Claude Code and for Codex."""
     hook = {"type": "command", "command": command, "timeout": _TIMEOUT}
-    return {"matcher": "Bash", "hooks": [hook]}
+    return {"hooks": [hook]} if matcher is None else {"matcher": matcher, "hooks": [hook]}
 
 
-def codex_trusted_hash(command: str) -> str:
+def codex_trusted_hash(
+    command: str, event: str = "pre_tool_use", matcher: str | None = "Bash"
+) -> str:
     """Codex silently skips that entry unless `hooks.state` holds this for it."""
-    entry = {"event_name": "pre_tool_use", **pre_tool_use(command)}
+    entry = {"event_name": event, **hook_entry(command, matcher)}
     entry["hooks"][0]["async"] = False
     text = json.dumps(entry, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
     return f"sha256:{hashlib.sha256(text.encode()).hexdigest()}"

@@ -27,6 +27,7 @@ _REPLIES = {
 }
 # What the manager's `radar` calls the same things.
 _ALIASES = {("task", "show"): "task", ("memory", "add"): "note", ("memory", "search"): "search"}
+_TRANSCRIPTS = ("conversation_history", "request", "request_messages", "response", "user_message")
 
 
 def main(args: list[str]) -> int:
@@ -35,6 +36,8 @@ def main(args: list[str]) -> int:
         return 0
     if args == ["hook"]:
         return _hook()
+    if args == ["hook", "record"]:
+        return _record()
     if "RADAR_SCRATCH" not in os.environ:
         return _fail("This `radar` works only inside an attempt: RADAR_SCRATCH is not set.", 1)
     verb, *rest = args
@@ -97,15 +100,27 @@ def _hook() -> int:
     return 0
 
 
+def _record() -> int:
+    """Hermes has no event stream, so its hooks write one."""
+    event = json.load(sys.stdin.buffer)
+    event["extra"] = {k: v for k, v in event["extra"].items() if k not in _TRANSCRIPTS}
+    _append("events", {**event, "mark": os.environ["RADAR_MARK"]})
+    return 0
+
+
 def _send(kind: str, text: str) -> None:
     text = os.fsencode(text).decode(errors="replace")  # arguments need not be UTF-8
+    _append("inbox", {"kind": kind, "text": text})
+
+
+def _append(name: str, record: dict[str, str]) -> None:
     # One write in append mode, so that lines from parallel tools never mix.
-    inbox = os.open(_scratch("inbox"), os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
-    os.write(inbox, json.dumps({"kind": kind, "text": text}).encode() + b"\n")
+    file = os.open(_scratch(name), os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+    os.write(file, json.dumps(record).encode() + b"\n")
     try:
         os.write(os.open(_scratch("wake"), os.O_WRONLY | os.O_NONBLOCK), b".")
     except OSError:
-        return  # the keeper also reads the inbox when the agent ends
+        return  # the keeper also reads the file when the agent ends
 
 
 def _scratch(name: str) -> str:

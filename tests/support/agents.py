@@ -82,7 +82,7 @@ def agent_path(*names):
 
 def _claude(url):
     quiet = ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_AUTOUPDATER")
-    env = {"ANTHROPIC_BASE_URL": url, **dict.fromkeys(quiet, "1")}
+    env = {"ANTHROPIC_BASE_URL": url, "CLAUDE_CODE_MAX_RETRIES": "1", **dict.fromkeys(quiet, "1")}
     login = {"accessToken": LOGIN, "scopes": ["user:inference"], "subscriptionType": "max"}
     return {
         ".claude/settings.json": json.dumps({"env": env}),
@@ -136,6 +136,7 @@ def _hermes(url):
     model = {"provider": "custom", "default": "first", "base_url": f"{url}/v1", "api_key": LOGIN}
     config = {
         "model": {**model, "context_length": 200_000},
+        "agent": {"api_max_retries": 1},
         "security": {"tirith_enabled": False, "allow_lazy_installs": False},
         **{part: {"enabled": False} for part in ("model_catalog", "lsp", "curator")},
     }

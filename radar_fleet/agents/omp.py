@@ -1,0 +1,94 @@
+"""OMP, through `omp -p --mode json`."""
+
+import json
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+from radar_fleet.agents.confinement import without_sandbox
+from radar_fleet.agents.contract import Conclusion, Invocation
+from radar_fleet.agents.hooks import omp_extension
+from radar_fleet.agents.stream import Event, StreamAdapter, amount
+from radar_fleet.protocol import Step
+
+_OVERLAY = {
+    # It would move a long command to the background, and kill it when the turn ends.
+    "bash": {"autoBackground": {"enabled": False}},
+    "async": {"enabled": False},
+    "retry": {"maxRetries": 0},  # each request is already tried a dozen times
+    "mcp": {"enableProjectConfig": False},
+}
+_SETTINGS = ("config.yml", "models.yml", "mcp.json", "AGENTS.md", "extensions", "hooks", "skills")
+_UNPRICED = "OMP knows no price for this model, so its budget cannot be kept. Give it a `cost`."
+
+
+class Omp(StreamAdapter):
+    title = "OMP"
+    source = "omp --mode json"
+
+    def invocation(self) -> Invocation:
+        run = self.run
+        self.confinement = without_sandbox(run)
+        self.paid_key()
+        guard = omp_extension(shlex.join([self.program("radar"), "hook"]))
+        argv = [
+            # Started in the tree, it would take a paid key from the project's .env file.
+            *("env", "-C", str(run.scratch), self.program(), f"--cwd={run.tree}"),
+            *("-p", "--mode=json", "--no-title", "--no-extensions"),
+            "--approval-mode=yolo",  # in any other mode it cannot run a command unattended
+            f"--extension={self.write('guard.ts', guard)}",
+            f"--config={self.write('overlay.yml', json.dumps(_OVERLAY))}",
+            f"--session-dir={run.sessions}",
+            *self.option("--model", run.agent["model"]),
+            *self.option("--fork", self.resume),  # --resume would go back to the first tree
+        ]
+        home, settings = (
+            Path(run.env["HOME"], ".omp"),
+            self.folder("PI_CODING_AGENT_DIR", ".omp/agent"),
+        )
+        return Invocation(
+            argv,
+            run.env,
+            run.brief.encode(),
+            writable=(home, settings),
+            readonly=tuple(settings / name for name in _SETTINGS),
+        )
+
+    def handle(self, event: Event) -> Iterator[Step]:
+        match event["type"]:
+            case "session":
+                self.identify(event["id"])
+            case "agent_start":
+                yield from self.begin(None)
+            case "message_update" | "tool_execution_update":
+                self.moved()
+            case "message_end" if event["message"]["role"] == "assistant":
+                yield from self._reply(event["message"])
+            case "tool_execution_start":
+                yield self.tool_started(event["toolCallId"], event["toolName"], event["args"])
+            case "tool_execution_end":
+                output = event["result"]["content"]
+                yield self.tool_ended(event["toolCallId"], output, event.get("isError"))
+            case "agent_end" if event.get("isTerminal", True):
+                self.end(self.ending)
+
+    def _reply(self, message: Event) -> Iterator[Step]:
+        priced = self._spend(message["usage"])
+        if message["stopReason"] == "error":
+            yield self.provider_failed(message.get("errorStatus"), message.get("errorMessage"))
+            return
+        self.replied()
+        texts = [part["text"] for part in message["content"] if part["type"] == "text"]
+        yield self.said("\n".join(texts))
+        if message["stopReason"] == "stop":
+            self.ending = Conclusion("finished")
+        elif not priced and self.run.agent["budget_usd"] is not None:
+            self.abandon(Conclusion("fault", _UNPRICED, "cannot_start"))
+
+    def _spend(self, usage: Event) -> bool:
+        """Count one reply, and say whether its cost is known."""
+        read, written = amount(usage, "input", "cacheRead", "cacheWrite"), amount(usage, "output")
+        self.count(read, written)
+        if cost := amount(usage["cost"], "total"):  # zero means that it knows no price
+            self.usage["cost_usd"] = round((self.usage["cost_usd"] or 0) + cost, 6)
+        return cost > 0

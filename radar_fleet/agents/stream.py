@@ -1,0 +1,172 @@
+"""What the adapters share: reading JSON events that may be malformed, and explaining an end."""
+
+import json
+import math
+import re
+import shutil
+from abc import abstractmethod
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Literal
+
+from radar_fleet.agents.contract import Adapter, Conclusion, Run
+from radar_fleet.agents.ending import exit_sentence, shorten
+from radar_fleet.agents.faults import failed_start, provider_error
+from radar_fleet.agents.sessions import Sessions
+from radar_fleet.errors import RadarError
+from radar_fleet.protocol import Step
+
+Event = dict[str, Any]
+
+_MESSAGE_LIMIT = 16_000
+_SESSION_ID = re.compile(r"\w[\w-]{0,99}", re.ASCII)
+_MALFORMED = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
+_SUBJECTS = ("command", "file_path", "path", "pattern", "url", "query", "description")
+
+
+class StreamAdapter(Adapter):
+    """An agent that reports in JSON lines. Its verdict is unknown until one says work began."""
+
+    title: str
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self.name = run.agent["name"]
+        self.confinement = ""  # in words, for the attempt's first step
+        self.started = False
+        self.ending: Conclusion | None = None  # how it would be explained if it ended now
+        self._abandoned: Conclusion | None = None
+        self._tools: dict[str, str] = {}
+        self._sessions = Sessions(run.sessions)
+        self.resume = self._sessions.take(run.agent["resume"])
+        self._resumable = self.resume is not None
+
+    @abstractmethod
+    def handle(self, event: Event) -> Iterator[Step]:
+        """Follow one event. It may raise on one of the wrong shape."""
+
+    def read(self, line: bytes) -> list[Step]:
+        try:
+            steps = list(self.handle(json.loads(line.decode(errors="replace"))))
+        except _MALFORMED:
+            self.verdict = "unknown"
+            return []
+        if self.started and self._resumable and self.session:
+            self._sessions.keep(self.session)
+        return [step for step in steps if step["text"]]
+
+    def conclude(self, exit_code: int, stderr: str) -> Conclusion:
+        if ending := self._abandoned or self.ending:
+            return ending
+        if exit_code == 0 and not self.started:  # a version whose events we do not know
+            return Conclusion("finished")
+        detail = exit_sentence(self.title, exit_code, self.run.redact(stderr))
+        if not self.started and 0 < exit_code < 128:
+            return failed_start(self.name, detail, stderr)
+        return Conclusion("crashed", detail)
+
+    def program(self, name: str | None = None) -> str:
+        name = name or self.name
+        if found := shutil.which(name, path=self.run.env.get("PATH")):
+            return found
+        raise RadarError(f"`{name}` is not on the host's PATH.", "Install it, or set `path`.")
+
+    def paid_key(self) -> str | None:
+        name = self.run.agent["key_env"]
+        if name is not None and not self.run.env.get(name):
+            cause = f"{name}, which `api` names for {self.title}, is not set."
+            raise RadarError(cause, "Export it, or remove `api` to use the login.")
+        return None if name is None else self.run.env[name]
+
+    def folder(self, variable: str, default: str) -> Path:
+        """Where the agent keeps its login."""
+        return Path(self.run.env.get(variable) or Path(self.run.env["HOME"], default))
+
+    def write(self, name: str, text: str) -> str:
+        path = self.run.scratch / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(text, encoding="utf-8", errors="replace")
+        return str(path)
+
+    def option(self, flag: str, value: object) -> list[str]:
+        return [] if value is None else [f"{flag}={value}"]
+
+    def clean(self, value: object, limit: int = 2000) -> str:
+        text = self.run.redact(value.strip() if isinstance(value, str) else "")
+        return shorten(text, limit).encode(errors="replace").decode().replace("\0", "")
+
+    def step(self, kind: Literal["text", "tool", "result", "error", "info"], text: object) -> Step:
+        return Step(kind=kind, text=self.clean(text))
+
+    def identify(self, session: object) -> None:
+        if isinstance(session, str) and _SESSION_ID.fullmatch(session):
+            self.session = session
+
+    def begin(self, session: object, about: str = "") -> Iterator[Step]:
+        self.identify(session)
+        first, self.started = not self.started, True
+        self.moved()
+        if first:
+            who = " ".join(filter(None, (self.title, about)))
+            verb = "resumed its conversation" if self.resume else "started a conversation"
+            yield self.step("info", f"{who} {verb}. {self.confinement}")
+
+    def moved(self) -> None:
+        self.progress += 1
+        self.final = self._abandoned is not None
+        self.verdict = "busy" if self.started else "unknown"
+
+    def replied(self) -> None:
+        """The model answered, so an earlier error is over and there is something to resume."""
+        self.moved()
+        self.ending, self._resumable = None, True
+
+    def said(self, text: object) -> Step:
+        self.message = self.clean(text, _MESSAGE_LIMIT) or self.message
+        return self.step("text", text)
+
+    def tool_started(self, call: object, name: object, given: Any) -> Step:
+        subject = next((given[key] for key in _SUBJECTS if key in (given or {})), "")
+        step = self.step("tool", f"{name}: {subject}" if subject else name)
+        self.moved()
+        self._tools[str(call)] = self.open_tool = step["text"]
+        return step
+
+    def tool_ended(self, call: object, output: object, failed: object) -> Step:
+        self.moved()
+        self._tools.pop(str(call), None)
+        self.open_tool = next(reversed(self._tools.values()), None)
+        if isinstance(output, list):
+            output = "\n".join(part.get("text", "") for part in output)
+        return self.step("error" if failed else "result", output)
+
+    def provider_failed(self, status: object, text: object, reset_at: float | None = None) -> Step:
+        """Only for the agent's own error events. Tool output must never come here."""
+        step = self.step("error", text or f"The provider answered with status {status}.")
+        self.ending = provider_error(self.name, status, step["text"], reset_at)
+        return step
+
+    def end(self, ending: Conclusion | None) -> None:
+        self.ending, self.final, self.open_tool = ending, True, None
+        self.progress += 1
+        self.verdict = "idle" if self.started else "unknown"
+
+    def abandon(self, ending: Conclusion) -> None:
+        """Have the keeper end the agent for this reason, whatever it does next."""
+        self._abandoned, self.final = ending, True
+
+    def count(self, read: float, written: float) -> None:
+        self.usage["input_tokens"] = (self.usage["input_tokens"] or 0) + int(read)
+        self.usage["output_tokens"] = (self.usage["output_tokens"] or 0) + int(written)
+
+    def own_share(self, counter: str, total: float) -> float:
+        """This attempt's part of a counter that runs on through a resumed conversation."""
+        return self._sessions.share(counter, total)
+
+
+def amount(table: Event, *keys: str) -> float:
+    """The sum of these fields, of which some may be missing."""
+    values = [table.get(key) or 0 for key in keys]
+    if not all(math.isfinite(value) and 0 <= value < 1e13 for value in values):
+        raise ValueError(values)
+    return float(sum(values))
