@@ -1,0 +1,128 @@
+"""What both dashboards show: tasks grouped by where they stand, in the same words and colours."""
+
+import time
+from typing import NamedTuple
+
+from radar_fleet.coordinator.session import Session
+from radar_fleet.errors import RadarError
+from radar_fleet.model import State
+from radar_fleet.registry.database import Reader
+from radar_fleet.views import Json
+from radar_fleet.views.status import status
+from radar_fleet.views.tasks import count_tasks, list_tasks
+from radar_fleet.views.text import ago, clock, line, money, span
+
+REFRESH = 10.0  # seconds: ages grow, and a coordinator can die, without a write to the registry
+NEEDS_SHOWN = 6
+LAST_STEPS = 500
+PATCH_LIMIT = 300_000  # bytes
+
+PROGRESS = ("done", "gate", "working", "held")  # the groups that fill the bar, from the left
+
+_TONES = {
+    "good": "good done landed pass up running",
+    "bad": "bad blocked fail error down dead host stop stopped",
+    "free": "free held question parked pause paused stall stalled stranded draining flaky behind",
+    "live": "live working busy",
+    "gate": "gate claimed verified closed review",
+}
+
+
+class Group(NamedTuple):
+    name: str
+    title: str
+    states: tuple[State, ...]
+
+    async def count(self, db: Reader, search: str = "") -> int:
+        return await count_tasks(db, states=self.states, search=search or None)
+
+    async def page(self, db: Reader, limit: int, offset: int = 0, search: str = "") -> list[Json]:
+        """What is over comes latest first. The rest keeps its place, in the order of opening."""
+        return await list_tasks(
+            db,
+            states=self.states,
+            search=search or None,
+            limit=limit,
+            offset=offset,
+            recent=self.name in ("done", "cancelled", ""),
+        )
+
+
+EVERYTHING = Group("", "All", ())
+
+GROUPS = {
+    group.name: group
+    for group in (
+        Group("open", "Open", (State.OPEN,)),
+        Group("working", "Working", (State.WORKING,)),
+        Group("gate", "At the gate", (State.CLAIMED, State.VERIFIED)),
+        Group("held", "Held", (State.BLOCKED, State.PARKED)),
+        Group("done", "Done", (State.DONE,)),
+        Group("cancelled", "Cancelled", (State.CANCELLED,)),
+    )
+}
+
+
+async def dashboard(session: Session) -> Json:
+    """The status under the current settings, or under the last good ones with their `problem`."""
+    problem = None
+    try:
+        session.reload_config()
+    except RadarError as error:
+        problem = str(error)
+    fleet = await status(session, NEEDS_SHOWN)
+    counts = fleet["counts"]
+    return fleet | {
+        "problem": problem,
+        "groups": {name: sum(counts[s] for s in group.states) for name, group in GROUPS.items()},
+        "mode": _mode(fleet),
+    }
+
+
+def badge(task: Json) -> str:
+    """A task's state in one word. For a running attempt, that is its verdict."""
+    live = task["running"]
+    return str(task["label"] if not live else "stalled" if live["stalled"] else live["verdict"])
+
+
+def standing(task: Json, now: float) -> str:
+    """The one line that is most worth knowing about a task, after its state."""
+    if live := task["running"]:
+        who, age = f"{live['agent']} on {live['host']}", span(int(now - live["launched_at"]))
+        return f"{who} · attempt {live['number']} of {live['cap']} · {age}"
+    if task["landed"]:
+        return f"{task['landed'][:7]} · {ago(task['landed_at'], now)}"
+    used = f"{task['attempts']} of {task['cap']} attempts used" if task["attempts"] else ""
+    return line(task["question"] or task["reason"] or used, 200)
+
+
+def attempt_line(attempt: Json) -> str:
+    model = f" ({attempt['model']})" if attempt["model"] else ""
+    start, end = attempt["launched_at"], attempt["ended_at"]
+    took = span(end - start if end else int(time.time() - start))
+    parts = [f"{attempt['agent']}{model} on {attempt['host']}", clock(start), took]
+    if attempt["cost_usd"] is not None:
+        parts.append(money(attempt["cost_usd"]))
+    if attempt["charged"]:
+        parts.append("charged")
+    if not end:
+        parts.append(f"{attempt['verdict']} ({attempt['source']})")
+    return " · ".join(parts)
+
+
+def record_line(check: Json) -> str:
+    parts = [f"on {check['commit'][:7]}", span(check["duration"])]
+    if check["exit_code"] is not None:
+        parts.append(f"exit {check['exit_code']}")
+    return " · ".join(parts + ["flaky"] * check["flaky"])
+
+
+def tone(word: str) -> str:
+    """The colour of a state, a verdict, a result or a group: a key of `_TONES`, or "muted"."""
+    return next((name for name, words in _TONES.items() if word in words.split()), "muted")
+
+
+def _mode(fleet: Json) -> str:
+    if fleet["stop"]:
+        return "stopped" if fleet["stop"] == "stop" else "draining"
+    return "running" if fleet["driver"] else "not running"

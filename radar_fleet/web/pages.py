@@ -1,0 +1,95 @@
+"""The pages: each reads its views and fills its template."""
+
+import contextlib
+import re
+import time
+from pathlib import Path
+from typing import Any
+
+from markupsafe import Markup
+from starlette.requests import Request
+from starlette.responses import Response
+
+from radar_fleet.errors import RadarError, UsageError
+from radar_fleet.gate.repository import find_repository
+from radar_fleet.model import BUILT_IN_AGENTS, parse_task_id
+from radar_fleet.views.board import EVERYTHING, GROUPS, LAST_STEPS, PATCH_LIMIT
+from radar_fleet.views.chart import timeline_html
+from radar_fleet.views.diff import diff_lines, task_diff
+from radar_fleet.views.period import default_since
+from radar_fleet.views.steps import steps
+from radar_fleet.views.story import task_story
+from radar_fleet.views.timeline import timeline
+from radar_fleet.web.site import Site
+
+CARDS = 8  # in a column of the board
+ROWS = 50  # on a page of the list
+BLOCK = 100  # lines of a diff that the browser lays out together, once they come into view
+
+
+async def board(site: Site, request: Request) -> Response:
+    db = site.session.registry
+    shown = [group for group in GROUPS.values() if group.name != "cancelled"]
+    columns = [(group, await group.page(db, CARDS)) for group in shown]
+    night = await timeline(db, await default_since(db), time.time())
+    chart = Markup(timeline_html(night, site.url("/tasks/{task}")))
+    return await site.render("board.html", columns=columns, night=night, chart=chart)
+
+
+async def task_list(site: Site, request: Request) -> Response:
+    db, query = site.session.registry, request.query_params
+    search = query.get("q", "").strip()
+    groups = {EVERYTHING.name: EVERYTHING, **GROUPS}
+    group = groups.get(query.get("group", ""))
+    if group is None or not re.fullmatch(r"[1-9][0-9]{0,8}", query.get("page", "1")):
+        raise UsageError("The list has no such group or page.", "Choose one under Tasks.")
+    total = await group.count(db, search)
+    last = max(1, -(-total // ROWS))
+    page = min(int(query.get("page", "1")), last)
+    return await site.render(
+        "tasks.html",
+        tasks=await group.page(db, ROWS, (page - 1) * ROWS, search),
+        groups=groups.values(),
+        group=group,
+        search=search,
+        total=total,
+        page=page,
+        last=last,
+    )
+
+
+async def new_task(site: Site, request: Request) -> Response:
+    session = site.session
+    projects = {**await session.projects(), **session.config.projects}
+    choices = {name: name for name in projects}
+    with contextlib.suppress(RadarError):
+        here = find_repository(Path.cwd())
+        name = next((n for n, p in projects.items() if p.path.resolve() == here), "")
+        choices = {name: name or here.name, **choices}
+    agents = dict.fromkeys([*session.config.agents, *BUILT_IN_AGENTS])
+    return await site.render("new.html", projects=choices, agents=agents)
+
+
+def _task(request: Request) -> int:
+    return parse_task_id(request.path_params["task"])
+
+
+async def _task_page(site: Site, request: Request, tab: str, **values: Any) -> Response:
+    task = await task_story(site.session.registry, _task(request))
+    return await site.render(f"{tab}.html", task=task, tab=tab, **values)
+
+
+async def story(site: Site, request: Request) -> Response:
+    return await _task_page(site, request, "story")
+
+
+async def log(site: Site, request: Request) -> Response:
+    found = await steps(site.session.registry, _task(request), limit=LAST_STEPS)
+    return await _task_page(site, request, "log", steps=found)
+
+
+async def diff(site: Site, request: Request) -> Response:
+    change = await task_diff(site.session, _task(request), limit=PATCH_LIMIT)
+    lines = list(diff_lines(change["patch"]))
+    blocks = [lines[start : start + BLOCK] for start in range(0, len(lines), BLOCK)]
+    return await _task_page(site, request, "diff", change=change, blocks=blocks)
