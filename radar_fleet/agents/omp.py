@@ -25,6 +25,7 @@ _UNPRICED = "OMP knows no price for this model, so its budget cannot be kept. Gi
 class Omp(StreamAdapter):
     title = "OMP"
     source = "omp --mode json"
+    _priced = True
 
     def invocation(self) -> Invocation:
         run = self.run
@@ -73,7 +74,7 @@ class Omp(StreamAdapter):
                 self.end(self.ending)
 
     def _reply(self, message: Event) -> Iterator[Step]:
-        priced = self._spend(message["usage"])
+        self._spend(message["usage"])
         if message["stopReason"] == "error":
             yield self.provider_failed(message.get("errorStatus"), message.get("errorMessage"))
             return
@@ -82,13 +83,13 @@ class Omp(StreamAdapter):
         yield self.said("\n".join(texts))
         if message["stopReason"] == "stop":
             self.ending = Conclusion("finished")
-        elif not priced and self.run.agent["budget_usd"] is not None:
+        elif not self._priced and self.run.agent["budget_usd"] is not None:
             self.abandon(Conclusion("fault", _UNPRICED, "cannot_start"))
 
-    def _spend(self, usage: Event) -> bool:
-        """Count one reply, and say whether its cost is known."""
+    def _spend(self, usage: Event) -> None:
         read, written = amount(usage, "input", "cacheRead", "cacheWrite"), amount(usage, "output")
         self.count(read, written)
-        if cost := amount(usage["cost"], "total"):  # zero means that it knows no price
-            self.usage["cost_usd"] = round((self.usage["cost_usd"] or 0) + cost, 6)
-        return cost > 0
+        cost = amount(usage["cost"], "total")
+        self._priced &= cost > 0 or read + written == 0  # it prints zero if it knows no price
+        total = round((self.usage["cost_usd"] or 0) + cost, 6)
+        self.usage["cost_usd"] = total if self._priced else None

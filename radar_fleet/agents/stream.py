@@ -62,6 +62,8 @@ class StreamAdapter(Adapter):
             return Conclusion("finished")
         detail = exit_sentence(self.title, exit_code, self.run.redact(stderr))
         if not self.started and 0 < exit_code < 128:
+            if self.run.agent["budget_usd"] is not None:
+                self.usage["cost_usd"] = 0.0  # an unknown cost would use up its share
             return failed_start(self.name, detail, stderr)
         return Conclusion("crashed", detail)
 

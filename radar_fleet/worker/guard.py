@@ -15,6 +15,11 @@ REASON = (
 _HEREDOC = re.compile(r"^(.*)<<-?\s*['\"]?(\w+)['\"]?(.*)\n(?s:(.*?))^\s*\2$", re.M)
 _SHELL = re.compile(r"(\S*/)?(ba|da|z|k|fi)?sh|eval|ssh")
 _SEPARATORS = ";&|()`\n"
+_QUOTED = re.compile(r"""'([^']*)'|"([^"\\]*(?:\\.[^"\\]*)*)"|\\(.)""", re.S)
+_WORD = re.compile(
+    rf"""[{_SEPARATORS}]|(?:[^\s{_SEPARATORS}'"\\]+|'[^']*'|"[^"\\]*(?:\\.[^"\\]*)*"|\\.)+""", re.S
+)
+_PUSH = re.compile(r"""\bpush['"]?[\s\\]""")
 _PRINTERS = ("echo", "printf", "grep", "rg", "man")
 _GIT_OPTIONS_WITH_VALUE = ("-C", "-c", "--git-dir", "--work-tree", "--namespace")
 _FORCE = re.compile(r"--force(-w.*)?|--mirror|-[46dnquv]*f\w*|\+.+")
@@ -40,7 +45,7 @@ def hook(event: bytes) -> tuple[str, str | None]:
 
 
 def is_force_push(script: str) -> bool:
-    if "push" not in script:
+    if not _PUSH.search(script):
         return False
     script = _HEREDOC.sub(_without_text, script.replace("\\\n", ""))
     return any(_forces(words) for words in _commands(script))
@@ -54,19 +59,17 @@ def _without_text(heredoc: re.Match[str]) -> str:
 
 def _commands(script: str) -> list[list[str]]:
     script = re.sub(r"(?m)(^|\s)#[^\n\"']*$|^\s*#.*$", "", script)
-    lexer = shlex.shlex(script, posix=True, punctuation_chars=_SEPARATORS)
-    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
-    try:
-        words = list(lexer)
-    except ValueError:  # quoting that only a real shell understands
-        words = re.findall(r"[;&|()`\n]|[^\s;&|()`]+", script)
     commands: list[list[str]] = [[]]
-    for word in words:
-        if word and not word.strip(_SEPARATORS):
+    for word in _WORD.findall(script):
+        if word in _SEPARATORS:
             commands.append([])
         else:
-            commands[-1].append(word)
+            commands[-1].append(_QUOTED.sub(_unquoted, word))
     return [command for command in commands if command]
+
+
+def _unquoted(quoted: re.Match[str]) -> str:
+    return quoted[1] or quoted[3] or (quoted[2] or "").replace('\\"', '"')
 
 
 def _forces(words: list[str]) -> bool:

@@ -75,12 +75,15 @@ def _search(words: list[str]) -> int:
 
 
 def _tell(verb: str, words: list[str]) -> int:
-    text = (sys.stdin.read(_TEXT_LIMIT + 1) if words == ["-"] else " ".join(words)).strip()
-    if not text:
+    text = " ".join(words)
+    if words == ["-"]:
+        with open(0, encoding="utf-8-sig", errors="replace") as stdin:
+            text = stdin.read(_TEXT_LIMIT + 1)
+    if not text.strip():
         return _fail(f"The text is missing: radar {verb} TEXT", 2)
     if len(text) > _TEXT_LIMIT:
         return _fail(f"The text is over the limit of {_TEXT_LIMIT:,} characters. Shorten it.", 2)
-    _send("question" if verb == "ask" else verb, text)
+    _send("question" if verb == "ask" else verb, text.strip())
     print(_REPLIES[verb])
     return 0
 

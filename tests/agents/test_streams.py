@@ -140,6 +140,14 @@ def test_a_version_with_other_events_stays_unknown_and_is_judged_by_its_work(tmp
     assert set(adapter.usage.values()) == {None}
 
 
+@pytest.mark.parametrize("name", ["claude", "omp"])
+def test_an_agent_that_never_reached_the_model_spent_nothing(tmp_path, name):
+    assert replay(tmp_path, name, "unauthorized", budget_usd=5.0)[0].usage["cost_usd"] == 0
+    adapter = reader(tmp_path, name, budget_usd=5.0)
+    adapter.conclude(2, "unknown option")
+    assert adapter.usage["cost_usd"] == 0
+
+
 def test_omp_is_ended_when_it_has_a_budget_but_no_price(tmp_path):
     lines = [json.loads(line) for line in recorded("omp", "work")[0]]
     for event in lines:
