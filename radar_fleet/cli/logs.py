@@ -30,7 +30,7 @@ async def logs(
         bool, typer.Option("--follow", "-f", help="Go on until the task rests.")
     ] = False,
     raw: Annotated[
-        bool, typer.Option("--raw", help="The agent's own stream, from its host.")
+        bool, typer.Option("--raw", help="The latest attempt's own stream, from its host.")
     ] = False,
     attempt: AttemptName = None,
     as_json: Json = False,
@@ -46,7 +46,8 @@ async def logs(
         raise UsageError("--raw prints what the agent printed, so it has no --json.", "Choose one.")
     found: list[dict[str, Any]] = []
     started = False
-    async for each in attempts_of(session, parse_task_id(task), attempt, follow=follow):
+    wanted = attempts_of(session, parse_task_id(task), attempt, follow=follow, earlier=not raw)
+    async for each in wanted:
         if raw:
             await _print_raw(session, each, follow)
         elif as_json:

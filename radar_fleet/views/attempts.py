@@ -2,12 +2,14 @@
 
 import time
 
-from radar_fleet.model import ROUND, task_name
+from radar_fleet.errors import RadarError
+from radar_fleet.model import ROUND, Attempt, Task, task_name
+from radar_fleet.registry import attempts
 from radar_fleet.registry.database import Reader, Row
 from radar_fleet.views import Json
 from radar_fleet.views.text import span
 
-STALE = 300.0  # seconds, far above any keeper's heartbeat
+STALE = 120.0  # seconds: many heartbeats
 
 # A task's title, without reading all of a long goal into Python.
 TITLE = "substr(ltrim(goal, char(9, 10, 13, 32)), 1, 300)"
@@ -74,3 +76,13 @@ async def running(db: Reader) -> dict[int, Json]:
         }
         for row in rows
     }
+
+
+async def find_attempt(db: Reader, task: Task, name: str) -> Attempt:
+    """The attempt called "T12.3", or just "3"."""
+    known = await attempts.of_task(db, task.id)
+    for attempt in known:
+        if name.strip().upper() in (attempt.id, str(attempt.fence)):
+            return attempt
+    fix = f"It has {', '.join(a.id for a in known)}." if known else "It has not started yet."
+    raise RadarError(f"{task.name} has no attempt {name}.", fix)

@@ -8,10 +8,11 @@ import anyio
 from radar_fleet.coordinator.session import Session
 from radar_fleet.errors import GitError, RadarError
 from radar_fleet.model import Task
-from radar_fleet.registry import attempts, tasks
+from radar_fleet.registry import tasks
 from radar_fleet.registry.database import Reader
 from radar_fleet.system.git import Git
 from radar_fleet.views import Json
+from radar_fleet.views.attempts import find_attempt
 
 _DIFF = ("diff-tree", "-r", "-M", "--no-ext-diff", "--no-textconv", "--no-color")
 
@@ -27,16 +28,6 @@ async def _commits(db: Reader, task: Task, name: str | None) -> tuple[str | None
         return (f"{commit}^" if commit and task.landed else task.base), commit
     attempt = await find_attempt(db, task, name)
     return attempt.base, attempt.commit_id
-
-
-async def find_attempt(db: Reader, task: Task, name: str) -> attempts.Attempt:
-    """The attempt called "T12.3", or just "3"."""
-    known = await attempts.of_task(db, task.id)
-    for attempt in known:
-        if name.strip().upper() in (attempt.id, str(attempt.fence)):
-            return attempt
-    fix = f"It has {', '.join(a.id for a in known)}." if known else "It has not started yet."
-    raise RadarError(f"{task.name} has no attempt {name}.", fix)
 
 
 async def task_diff(

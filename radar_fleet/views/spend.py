@@ -24,12 +24,14 @@ async def spend(db: Reader, config: Config, since: float) -> Json:
         ") GROUP BY agent",
         *(hour, since, hour * 3600),
     )
-    paid = "SELECT total(cost_usd) FROM spend WHERE agent = ? AND paid"
-    budgets = [
-        {"agent": name, "spent_usd": await db.value(paid, name), "budget_usd": agent.api.budget_usd}
-        for name, agent in config.agents.items()
-        if agent.api
-    ]
+    budgets = []
+    for name, agent in config.agents.items():
+        if agent.api:
+            from radar_fleet.coordinator.budget import purse
+
+            if funds := await purse(db, agent):
+                most = agent.api.budget_usd
+                budgets.append({"agent": name, "spent_usd": most - funds.left, "budget_usd": most})
     return {
         **_usage({name: sum(row[name] for row in rows) for name in _SUMS}),
         "since": since,

@@ -1,0 +1,110 @@
+"""An attempt's log as a stream. Reading from a host consumes nothing and writes nothing."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING
+
+import anyio
+
+from radar_fleet.coordinator.doorbell import driver_pid
+from radar_fleet.coordinator.session import Session
+from radar_fleet.errors import HostError
+from radar_fleet.model import Attempt, State
+from radar_fleet.registry import attempts, fleet, tasks
+from radar_fleet.views import Json
+from radar_fleet.views.attempts import find_attempt
+from radar_fleet.views.watch import changes
+
+if TYPE_CHECKING:
+    from radar_fleet.hosts.link import Link
+
+BATCH = 1000
+PAUSE = 0.25  # between looks at a host
+
+_MOVING = (State.OPEN, State.WORKING, State.CLAIMED)
+
+
+async def attempts_of(
+    session: Session, task_id: int, only: str | None, *, follow: bool, earlier: bool
+) -> AsyncIterator[Attempt]:
+    """The task's latest attempt, after any `earlier` ones, and those to come if they can."""
+    db = session.registry
+    task = await tasks.get(db, task_id)
+    if only:
+        yield await find_attempt(db, task, only)
+        return
+    fence = 0 if earlier else task.fence - 1
+    async for _ in changes(db, at_least=1):
+        task = await tasks.get(db, task_id)
+        for attempt in await attempts.select(
+            db, "task = ? AND fence > ? ORDER BY fence", task_id, fence
+        ):
+            fence = attempt.fence
+            yield attempt
+        undriven = task.fence and not driver_pid(session.config.home)
+        if not follow or task.state not in _MOVING or undriven:
+            return
+
+
+async def step_stream(
+    session: Session, attempt: Attempt, *, follow: bool
+) -> AsyncIterator[list[Json]]:
+    """Batches of steps. With no coordinator to bring the latest in, they come from the host."""
+    db, seq = session.registry, 0
+    query = (
+        "SELECT attempt, seq, at, kind, text FROM steps WHERE attempt = ? AND seq > ?"
+        f" ORDER BY seq LIMIT {BATCH}"
+    )
+    async for _ in changes(db, at_least=1):
+        (attempt,) = await attempts.select(db, "id = ?", attempt.id)
+        while rows := await db.all(query, attempt.id, seq):
+            seq = rows[-1]["seq"]
+            yield [dict(row) for row in rows]
+        if attempt.state != "live":
+            return
+        if not driver_pid(session.config.home):
+            break
+        if not follow:
+            return
+    seq = max(seq, attempt.cursor)
+    async with _link(session, attempt) as link:
+        while True:
+            events = await link.peek({attempt.id: seq})
+            seq = events[-1]["seq"] if events else seq
+            if steps := [
+                {"attempt": attempt.id, "seq": event["seq"], "at": event["at"], **event["data"]}
+                for event in events
+                if event["kind"] == "step" and event["incarnation"] == attempt.incarnation
+            ]:
+                yield steps
+            if events[-1]["kind"] == "ended" if events else not follow:
+                return
+            await anyio.sleep(0 if events else PAUSE)
+
+
+async def raw_stream(session: Session, attempt: Attempt, *, follow: bool) -> AsyncIterator[bytes]:
+    offset, cursor = 0, attempt.cursor
+    last = not follow or attempt.state == "ended"
+    async with _link(session, attempt) as link:
+        while True:
+            while chunk := await link.log(attempt.id, offset):
+                offset += len(chunk)
+                yield chunk
+            if last:
+                return
+            await anyio.sleep(PAUSE)
+            if events := await link.peek({attempt.id: cursor}):
+                cursor, last = events[-1]["seq"], events[-1]["kind"] == "ended"
+            ended = "SELECT state = 'ended' FROM attempts WHERE id = ?"
+            last = last or await session.registry.value(ended, attempt.id)
+
+
+@asynccontextmanager
+async def _link(session: Session, attempt: Attempt) -> AsyncIterator["Link"]:
+    from radar_fleet.hosts.link import connect
+
+    if (host := session.config.hosts.get(attempt.host)) is None:
+        cause = f"The log of {attempt.id} is on {attempt.host}, which is no longer configured."
+        raise HostError(cause, f"Add it again with `radar host add {attempt.host}`.")
+    async with connect(host, await fleet.fleet_id(session.registry)) as link:
+        yield link
