@@ -1,0 +1,147 @@
+"""Reading bash without running it."""
+
+import functools
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+
+import tree_sitter_bash
+from tree_sitter import Language, Node, Parser
+
+Word = str | None  # None: known only when the command runs
+
+_EXPANSIONS = {
+    "simple_expansion",
+    "expansion",
+    "command_substitution",
+    "process_substitution",
+    "arithmetic_expansion",
+    "ansi_c_string",
+    "brace_expression",
+}
+_OPERATORS = {"&&", "||", "|", "|&", "!"}
+
+# Programs that run the rest of their arguments, with their options that take a value.
+_WRAPPERS = {
+    "builtin": (),
+    "command": (),
+    "env": ("-u",),
+    "exec": ("-a",),
+    "nice": ("-n",),
+    "nohup": (),
+    "stdbuf": ("-i", "-o", "-e"),
+    "time": ("-f", "-o"),
+    "timeout": ("-k", "-s"),
+}
+_BARE_OPTION = re.compile(r"-[ip0-9]*|--|-[ioe]\w+|--foreground|--preserve-status|--signal=.*")
+SHELLS = {"bash", "sh", "dash", "zsh"}
+
+
+@functools.cache
+def _language() -> Language:
+    return Language(tree_sitter_bash.language())
+
+
+@functools.lru_cache(maxsize=8)
+def parse(script: str) -> Node:
+    return Parser(_language()).parse(script.encode(errors="replace")).root_node
+
+
+def text(node: Node) -> str:
+    return (node.text or b"").decode(errors="replace")
+
+
+def walk(root: Node) -> Iterator[Node]:
+    """Every node, in the order of the text."""
+    stack = [root]
+    while stack:
+        node = stack.pop()
+        yield node
+        stack.extend(reversed(node.children))
+
+
+def literal(node: Node) -> Word:
+    if any(part.type in _EXPANSIONS for part in walk(node)):
+        return None
+    source = text(node)
+    if not re.search(r"""["'\\]""", source):
+        return source
+    try:
+        return "".join(shlex.split(source.replace("\\\n", "")))
+    except ValueError:
+        return None
+
+
+def arguments(command: Node) -> list[Node]:
+    """A simple command's name and arguments."""
+    return [*command.children_by_field_name("name"), *command.children_by_field_name("argument")]
+
+
+def words(command: Node) -> list[Word]:
+    found = [literal(node) for node in arguments(command)]
+    # The grammar files the words after a redirection (`a >log b`) under the redirection.
+    node = command
+    while node.parent and node.parent.end_byte == command.end_byte:
+        node = node.parent
+    if node.parent and node.parent.type == "redirected_statement":
+        for redirect in node.parent.children_by_field_name("redirect"):
+            found += map(literal, redirect.children_by_field_name("destination")[1:])
+    return found
+
+
+def unwrap(command: Sequence[Word]) -> Sequence[Word]:
+    """The command that `env A=1 timeout 5 ...` and the like end up running."""
+    while command and command[0] in _WRAPPERS:
+        wrapper, *rest = command
+        while rest and rest[0] and (rest[0].startswith("-") or "=" in rest[0]):
+            if rest[0] in _WRAPPERS[wrapper or ""]:
+                rest = rest[1:]
+            elif rest[0].startswith("-") and not _BARE_OPTION.fullmatch(rest[0]):
+                return command
+            rest = rest[1:]
+        if wrapper == "timeout":
+            rest = rest[1:]
+        if not rest:
+            return command
+        command = rest
+    return command
+
+
+def inline_script(command: Sequence[Word]) -> tuple[Sequence[Word], str] | None:
+    """The options and the script of `bash -c SCRIPT`."""
+    if command and (command[0] or "").rpartition("/")[2] in SHELLS:
+        for at, word in enumerate(command[1:-1], 1):
+            if re.fullmatch(r"-[a-z]*c[a-z]*", word or "") and (script := command[at + 1]):
+                return command[1 : at + 1], script
+            if not (word or "").startswith("-") and word != "pipefail":
+                break
+    return None
+
+
+def chain(node: Node) -> list[Node | str]:
+    """A statement as its commands and the operators between them, in order.
+
+    The grammar groups `a && b >log | c` differently from bash, so its grouping is dropped.
+    """
+    found: list[Node | str] = []
+    stack = [node]
+    while stack:
+        node = stack.pop()
+        if node.type in _OPERATORS:
+            found.append(node.type.replace("|&", "|"))
+        elif node.type in ("list", "pipeline", "negated_command"):
+            stack.extend(reversed(node.children))
+        elif node.type == "redirected_statement" and node.child_by_field_name("body"):
+            for redirect in reversed(node.children[1:]):
+                # What follows `<<END` on its line is filed under the here-document.
+                rest = redirect.children if redirect.type == "heredoc_redirect" else []
+                right = redirect.child_by_field_name("right")
+                stack.extend(
+                    part
+                    for part in reversed(rest)
+                    if part.type in ("pipeline", "&&", "||") or part == right
+                )
+            stack.append(node.children[0])
+        elif node.type != "comment":
+            found.append(node)
+    return found

@@ -1,0 +1,139 @@
+"""Puts verified work before the gate without hosts or agents."""
+
+from contextlib import asynccontextmanager
+
+import anyio
+from radar_fleet.coordinator.verify import verify
+
+from radar_fleet.coordinator import integrate, trunk
+from radar_fleet.coordinator.driver import Driver
+from radar_fleet.coordinator.session import open_session
+from radar_fleet.model import NewTask, State
+from radar_fleet.registry import attempts, pauses, tasks, work
+from tests.support.repos import commit, git, make_repo
+
+FILES = {"README.md": "A shop.\n", "prices.txt": "".join(f"{n}\n" for n in range(20))}
+
+
+class Yard:
+    def __init__(self, root, session):
+        self.root, self.session, self.db = root, session, session.registry
+        self.repo = make_repo(root / "shop", FILES)
+        self.bench = root / "bench"
+        git(self.repo, "worktree", "add", "-q", "--detach", self.bench)
+        self.driver = None
+        self.runs = []  # (commit, command) of each check since the last `land` began
+        self.during_gate = None  # awaited once, as the next gate starts
+
+    async def restart(self):
+        """Forget everything that is not on disk."""
+        if self.driver:
+            await self.driver.checker.aclose()
+        self.driver = Driver(self.session, None)
+        run = self.driver.checker.run
+
+        async def observed(project, commit, command, **options):
+            self.runs.append((commit, command))
+            if meanwhile := self.during_gate:
+                self.during_gate = None
+                await meanwhile()
+            return await run(project, commit, command, **options)
+
+        self.driver.checker.run = observed
+
+    def configure(self, **settings):
+        self.project = self.project._replace(**settings)
+        self.session.config = self.session.config._replace(projects={"shop": self.project})
+
+    async def base(self):
+        return await trunk.current_base(self.driver, self.project)
+
+    async def prepare(self):
+        await trunk.prepare(self.driver, self.project)
+
+    async def open(self, accept, goal="Change something", **terms):
+        async with self.db.transaction() as tx:
+            return (await tasks.open_tasks(tx, [NewTask("shop", goal, accept, **terms)]))[0]
+
+    async def start(self, task):
+        base = await self.base()
+        plan = attempts.Plan("scripted", "local", base, base, change="another try")
+        async with self.db.transaction() as tx:
+            return await attempts.start(tx, await tasks.get(tx, task), plan)
+
+    async def finish(self, attempt, files):
+        git(self.bench, "checkout", "-qf", "--detach", attempt.base)
+        made = {"base": attempt.base, "commit_id": commit(self.bench, files, attempt.id)}
+        async with self.db.transaction() as tx:
+            await tx.execute("UPDATE attempts SET state = 'ended' WHERE id = ?", attempt.id)
+            task = await tasks.get(tx, attempt.task)
+            await work.move(tx, task, State.CLAIMED, attempt=attempt.id, **made)
+        return await self.verify(attempt.task)
+
+    async def verify(self, task):
+        await verify(self.driver, await self.task(task))
+        verified = await self.task(task)
+        assert verified.state is State.VERIFIED, (verified.failure, verified.reason)
+        return task
+
+    async def attempt(self, task, files):
+        return await self.finish(await self.start(task), files)
+
+    async def passed(self, files, accept=None, **terms):
+        """A verified task, on today's trunk, whose work is `files`."""
+        task = await self.open(accept or f"test -e {next(iter(files))}", **terms)
+        return await self.attempt(task, files)
+
+    async def landed(self, files, accept=None, **terms):
+        task = await self.passed(files, accept, **terms)
+        await self.land()
+        assert (await self.task(task)).landed
+        return task
+
+    async def land(self, only=None):
+        self.runs.clear()
+        with anyio.fail_after(120):
+            await integrate.land(self.driver, self.project, only)
+
+    async def task(self, task):
+        return await tasks.get(self.db, task)
+
+    async def decide(self, decision, task, *args):
+        async with self.db.transaction() as tx:
+            return await decision(tx, await tasks.get(tx, task), *args)
+
+    async def fates(self, *ids):
+        """Each task's state, or "landed", with its charges."""
+        found = [await self.task(task) for task in ids]
+        return [("landed" if task.landed else task.state, task.charges) for task in found]
+
+    async def pause(self):
+        return next(iter(await pauses.active(self.db)), None)
+
+    async def behind(self):
+        return tuple(await self.db.one("SELECT behind, behind_fix FROM projects"))
+
+    def git(self, *args, **options):
+        return git(self.repo, *args, **options)
+
+    def head(self, ref="main"):
+        return self.git("rev-parse", ref)
+
+    def files(self, ref="main"):
+        """What has been added to the first commit's files."""
+        return set(self.git("ls-tree", "-r", "--name-only", ref).split("\n")) - set(FILES)
+
+
+@asynccontextmanager
+async def open_yard(root):
+    home = root / "radar"
+    home.mkdir(parents=True)
+    (home / "config.toml").write_text('sandbox = "off"\n')
+    async with open_session(home) as session:
+        yard = Yard(root, session)
+        yard.project = await session.choose_project(None, yard.repo)
+        await yard.restart()
+        try:
+            yield yard
+        finally:
+            await yard.driver.checker.aclose()
