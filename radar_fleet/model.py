@@ -140,6 +140,11 @@ class Task(NamedTuple):
         return min(self.options.tries or ROUND, ROUND)
 
     @property
+    def exclusive(self) -> list[str]:
+        """What no other task may hold while this one is between dispatch and landing."""
+        return [*self.locks, *(f"{self.project}:{path}" for path in self.alone)]
+
+    @property
     def finished(self) -> bool:
         """Nothing more will happen to it. A task that is closed may still have to land."""
         return bool(self.landed or self.override) or self.state is State.CANCELLED
@@ -163,6 +168,7 @@ class Attempt(NamedTuple):
     change: str | None  # what is different from the attempt before
     state: Literal["live", "fenced", "ended"]  # fenced: replaced, with its work still to save
     lapsed: bool  # its lease ran out, so the task may start elsewhere
+    stalled: bool  # a stall was reported, and it has taken no step since
     stop: StopReason | None
     cursor: int  # the last journal event that the registry holds
     verdict: Verdict
@@ -222,3 +228,12 @@ def parse_task_id(text: str) -> int:
 
 def attempt_ref(attempt: str) -> str:
     return f"refs/radar/attempts/{attempt}"
+
+
+def salvage_ref(attempt: str) -> str:
+    return f"refs/radar/salvage/{attempt}"
+
+
+def candidate_ref(name: str) -> str:
+    """Keeps a commit that the coordinator made out of an attempt's or a task's work."""
+    return f"refs/radar/candidates/{name}"

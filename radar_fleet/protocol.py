@@ -24,6 +24,7 @@ Fault = Literal[
     "disk_full",
     "killed",  # a signal from outside: the out-of-memory killer, Slurm, a person
     "host_lost",  # the keeper died, or the host rebooted
+    "budget",  # the attempt spent its allowance
 ]
 
 
@@ -133,8 +134,38 @@ class Event(TypedDict):
 
 class HostFacts(TypedDict):
     agents: list[str]  # the built-in agents found on PATH
+    path: str  # the PATH that agents get
     python: str
     git: str
+    psutil: bool  # without it, an inspection lists no processes
     cpus: int
     memory_free: int  # bytes, as is the next
     disk_free: int
+
+
+class HostSettings(TypedDict):
+    """What the worker is told when a link opens."""
+
+    name: str
+    dir: str
+    fleet: str
+    local: bool
+    path: str | None
+    min_disk_mb: int
+    launcher: str
+    memory_max: str | None
+    cpu_quota: str | None
+    slurm_options: list[str]
+
+
+class Record(TypedDict):
+    """The part of a launch that stays on the host's disk. It holds no secret."""
+
+    attempt: str
+    task: str
+    fence: int
+    incarnation: str
+    project: str
+    base: str
+    start: str
+    heartbeat: float

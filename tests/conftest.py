@@ -2,6 +2,8 @@
 
 import pytest
 
+pytest_plugins = ["tests.support.namespace", "tests.support.fleet"]
+
 
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="also run the tests marked `full`")

@@ -111,7 +111,8 @@ def _edit_json(text: str, document: Document, changes: Changes) -> str:
                 edits.append((*members[key][1:], encoded))
             else:
                 edits.append((end, end, f",{indent}{json.dumps(key)}: {encoded}"))
-    pieces, at = [], 0
+    pieces: list[str] = []
+    at = 0
     for start, end, replacement in sorted(edits):
         pieces += (text[at:start], replacement)
         at = end

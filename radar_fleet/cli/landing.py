@@ -4,13 +4,11 @@ from typing import Annotated
 
 import typer
 
-from radar_fleet.cli.common import NEEDS_YOU, Json, TaskId, emit, with_session
+from radar_fleet.cli.common import NEEDS_YOU, Json, Reason, TaskId, emit, with_session
 from radar_fleet.coordinator import morning
 from radar_fleet.coordinator.session import Session
 from radar_fleet.model import State, Task, parse_task_id
 from radar_fleet.views.tasks import task_object
-
-Reason = Annotated[str | None, typer.Option(metavar="TEXT", help="Why, for the record.")]
 
 
 @with_session

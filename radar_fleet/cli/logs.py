@@ -2,7 +2,6 @@
 
 import codecs
 import json
-import time
 from typing import Annotated, Any
 
 import typer
@@ -15,11 +14,6 @@ from radar_fleet.errors import UsageError
 from radar_fleet.model import Attempt, parse_task_id
 from radar_fleet.system.terminal import plain
 from radar_fleet.views.logs import attempts_of, raw_stream, step_stream
-from radar_fleet.views.page import Page
-
-RESULT_LINES = 4
-
-_STEPS = {"tool": ("> ", "cyan"), "error": ("! ", "red"), "info": ("  ", "dim"), "text": ("  ", "")}
 
 
 @with_session
@@ -79,14 +73,5 @@ async def _print_steps(session: Session, attempt: Attempt, follow: bool, gap: bo
     async for steps in step_stream(session, attempt, follow=follow):
         page = new_page()
         for step in steps:
-            _add_step(page, step)
+            page.step(step)
         print_page(page)
-
-
-def _add_step(page: Page, step: dict[str, Any]) -> None:
-    when = time.strftime("%H:%M:%S ", time.localtime(step["at"]))
-    if step["kind"] == "result":
-        page.output(step["text"], RESULT_LINES, len(when) + 2)
-    else:
-        sign, style = _STEPS.get(step["kind"], _STEPS["info"])
-        page.text(step["text"], style, lead=(when + sign, "dim"))

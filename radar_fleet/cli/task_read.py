@@ -25,8 +25,6 @@ AttemptName = Annotated[
     str | None, typer.Option("--attempt", metavar="N", help="One attempt, such as 2 or T12.2.")
 ]
 
-_DIFF_STYLES = {"file": "bold", "meta": "dim", "hunk": "cyan", "add": "green", "remove": "red"}
-
 
 @with_session
 async def list_tasks(
@@ -118,7 +116,7 @@ async def diff(
     Example:
       radar task diff T12 --stat
     """
-    from radar_fleet.views.diff import diff_lines, task_diff
+    from radar_fleet.views.diff import DIFF_STYLES, diff_lines, task_diff
 
     limit = 0 if stat else None
     found = await task_diff(session, parse_task_id(task), attempt=attempt, limit=limit)
@@ -132,7 +130,7 @@ async def diff(
         # A return that ends a line moves nothing, and `git apply` needs it.
         patch = "\r\n".join(map(visible, found["patch"].split("\r\n")))
         if has_colour():
-            rows = (paint(row, _DIFF_STYLES.get(kind, "")) for kind, row in diff_lines(patch))
+            rows = (paint(row, DIFF_STYLES.get(kind, "")) for kind, row in diff_lines(patch))
             sys.stdout.writelines(f"{row}\n" for row in rows)
         else:
             sys.stdout.write(patch)

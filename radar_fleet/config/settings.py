@@ -64,6 +64,7 @@ class Agent(NamedTuple):
     model: str | None = None
     env: Mapping[str, str] = _EMPTY
     api: Api | None = None
+    yolo: bool = False
     max_parallel: int | None = None
     stagger: Annotated[float, "duration", "zero allowed"] | None = None
 

@@ -3,11 +3,10 @@
 import shlex
 from collections.abc import Sequence
 
-from radar_fleet.coordinator.gating import Job, summarize
+from radar_fleet.coordinator.gating import Job, summarize, with_output
 from radar_fleet.coordinator.judging import Judgement
-from radar_fleet.coordinator.verify import fail_guard
-from radar_fleet.errors import RadarError
-from radar_fleet.model import CHECK_ERRORS, Check, State, Task, task_name
+from radar_fleet.coordinator.verify import Unchecked, could_not_check, fail_guard
+from radar_fleet.model import State, Task, task_name
 from radar_fleet.registry import landings, tasks, work
 from radar_fleet.registry.database import Registry, Transaction
 
@@ -56,7 +55,7 @@ async def wait_for_green(db: Registry, seen: Task, judgement: Judgement) -> None
         await landings.hold(tx, seen, reason, shlex.join([*opening, "--accept", job.command]))
 
 
-async def lone_member(db: Registry, seen: Task, judgement: Judgement) -> RadarError | None:
+async def lone_member(db: Registry, seen: Task, judgement: Judgement) -> Unchecked | None:
     """Deal with the only member of a red train. Returns the error if it is to be tried again."""
     reds = {j: c for j, c in judgement.reds.items() if j not in judgement.red_on_trunk}
     async with db.transaction() as tx:
@@ -67,25 +66,21 @@ async def lone_member(db: Registry, seen: Task, judgement: Judgement) -> RadarEr
             guarded = next(guarded for guarded in judgement.pristine if not guarded.held)
             await work.add_record(tx, task.project, task, "pristine", guarded.check)
             if guarded.check.result == "error":
-                return await _could_not_check(tx, task, guarded.check)
+                return await could_not_check(tx, task, guarded.check, "gate error")
             await fail_guard(tx, task, guarded)
             return None
         job, check = min(reds.items(), key=lambda item: item[1].result != "fail")
         purpose = judgement.purpose(job)
         await work.add_record(tx, task.project, task, purpose, check)
         if check.result == "error":
-            return await _could_not_check(tx, task, check)
+            return await could_not_check(tx, task, check, "gate error")
         if purpose == "recheck":
             await _broke_landed_work(tx, task, judgement, job)
         else:
             whose = "Its own command" if purpose == "post-merge" else "The project's check"
             said = f"{whose} {summarize(job.command)} fails once the work is merged into trunk."
-            await _turn_back(tx, task, RED, _with_output(said, check), charge=True)
+            await _turn_back(tx, task, RED, with_output(said, check), charge=True)
     return None
-
-
-def _with_output(summary: str, check: Check) -> str:
-    return f"{summary}\n\n$ {check.command}\n{check.output}"
 
 
 async def _turn_back(
@@ -99,15 +94,6 @@ async def _turn_back(
         await work.send_back(tx, task, outcome, failure, charge=charge)
 
 
-async def _could_not_check(tx: Transaction, task: Task, check: Check) -> RadarError | None:
-    last = check.output.strip().rpartition("\n")[2]
-    said = f"The gate could not run {summarize(check.command)}: {last}"
-    if await tasks.strike(tx, task, "gate error") < CHECK_ERRORS:
-        return RadarError(said)
-    await work.block(tx, task, said, resume=State.CLAIMED)
-    return None
-
-
 async def _broke_landed_work(tx: Transaction, task: Task, judgement: Judgement, first: Job) -> None:
     broken = [
         job for job, c in judgement.reds.items() if c.result == "fail" and job in judgement.landed
@@ -118,4 +104,4 @@ async def _broke_landed_work(tx: Transaction, task: Task, judgement: Judgement, 
     if max(counts) >= _AGAIN or task.id in judgement.reverts:
         await work.block(tx, task, said, " ".join([landings.RETIRE, *names]), State.CLAIMED)
     else:
-        await work.send_back(tx, task, RED, _with_output(said, judgement.reds[first]), charge=True)
+        await work.send_back(tx, task, RED, with_output(said, judgement.reds[first]), charge=True)

@@ -43,6 +43,10 @@ def summarize(command: str) -> str:
     return f"`{line[:100]}{'...' if more or len(line) > 100 else ''}`"
 
 
+def with_output(summary: str, check: Check) -> str:
+    return f"{summary}\n\n$ {check.command}\n{check.output}"
+
+
 async def rechecked(driver: Driver, project: Project) -> list[Task]:
     """The landed tasks whose commands gate what lands next."""
     recent = await landings.last_landed(driver.registry, project.name, project.recheck)

@@ -28,8 +28,8 @@ def install(config: Config, nightly: str | None = None, until: str | None = None
     """Write the units, and run one of the two ways. The other is turned off."""
     if until and not nightly:
         raise UsageError("--until ends a nightly run.", "Pass --nightly too, or leave it out.")
-    start = _time_of_day(nightly or "23:00")
-    night = ["--until", _time_of_day(until)] if until else []
+    start = "23:00" if nightly is None else _time_of_day(nightly)
+    night = [] if until is None else ["--until", _time_of_day(until)]
     _need_manager()
     drop_ins = {
         ALWAYS: _service(config, "--watch"),

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 from radar_fleet.errors import RadarError, Refused
 from radar_fleet.gate import merge
+from radar_fleet.gate.globs import exactly
 from radar_fleet.gate.repository import git_command
-from radar_fleet.gate.train import TASK_TRAILER, exactly
+from radar_fleet.gate.train import TASK_TRAILER
 from radar_fleet.model import TRUNK, Task
 from radar_fleet.system.git import Git
 

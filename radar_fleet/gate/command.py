@@ -14,6 +14,7 @@ from pathlib import Path
 from radar_fleet.config import Project
 from radar_fleet.errors import Refused, UsageError
 from radar_fleet.gate import failing, shell
+from radar_fleet.gate.globs import matcher
 from radar_fleet.gate.shell import Word
 from radar_fleet.model import COMMAND_LIMIT, TRUNK
 from radar_fleet.system.git import Git
@@ -172,9 +173,7 @@ def _will_exist(path: str, project: Project, may_change: Sequence[str]) -> bool:
         return False
     if project.setup or (set(path.split("/")) & set(ENVIRONMENTS) and _has_setup(project)):
         return True
-    from pathspec import GitIgnoreSpec
-
-    if GitIgnoreSpec.from_lines(glob.removeprefix("./") for glob in may_change).match_file(path):
+    if matcher(may_change)(path):
         return True
     git = Git(project.path)
     heads = (f"refs/heads/{project.branch}", TRUNK)

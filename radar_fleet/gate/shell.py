@@ -93,10 +93,10 @@ def unwrap(command: Sequence[Word]) -> Sequence[Word]:
     """The command that `env A=1 timeout 5 ...` and the like end up running."""
     while command and command[0] in _WRAPPERS:
         wrapper, *rest = command
-        while rest and rest[0] and (rest[0].startswith("-") or "=" in rest[0]):
-            if rest[0] in _WRAPPERS[wrapper or ""]:
+        while rest and (word := rest[0]) and (word.startswith("-") or "=" in word):
+            if word in _WRAPPERS[wrapper or ""]:
                 rest = rest[1:]
-            elif rest[0].startswith("-") and not _BARE_OPTION.fullmatch(rest[0]):
+            elif word.startswith("-") and not _BARE_OPTION.fullmatch(word):
                 return command
             rest = rest[1:]
         if wrapper == "timeout":

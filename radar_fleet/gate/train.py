@@ -1,11 +1,11 @@
 """Building a train: each task's work as one commit, in a row on top of trunk."""
 
-import re
 import textwrap
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from radar_fleet.gate import merge
+from radar_fleet.gate.globs import exactly, matcher
 from radar_fleet.gate.identity import Identity
 from radar_fleet.model import Task
 from radar_fleet.system.git import Git
@@ -76,19 +76,12 @@ def free_to_change(git: Git, train: Train) -> list[str]:
     """Globs for the files that only members with leave to do so have changed."""
     if len(train.cars) == 1 or not any(task.may_change for task in train.members):
         return train.members[0].may_change
-    from pathspec import GitIgnoreSpec
-
     allowed: dict[str, bool] = {}
     for car in train.cars:
-        leave = GitIgnoreSpec.from_lines(car.task.may_change)
+        has_leave = matcher(car.task.may_change)
         for path in merge.changed_paths(git, car.parent, car.commit):
-            allowed[path] = allowed.get(path, True) and leave.match_file(path)
+            allowed[path] = allowed.get(path, True) and has_leave(path)
     return [exactly(path) for path, is_allowed in allowed.items() if is_allowed]
-
-
-def exactly(path: str) -> str:
-    """The glob that matches this path and no other."""
-    return "/" + re.sub(r"[][*?\\ ]", r"\\\g<0>", path)
 
 
 def message(task: Task) -> str:

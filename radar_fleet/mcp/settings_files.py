@@ -51,7 +51,8 @@ def _toml(text: str) -> tuple[Any, Callable[[], str]]:
 
 
 def _yaml(text: str) -> tuple[Any, Callable[[], str]]:
-    from ruamel.yaml import YAML, YAMLError
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
 
     yaml = YAML()
     yaml.preserve_quotes, yaml.width = True, 100_000

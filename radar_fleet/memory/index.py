@@ -18,6 +18,8 @@ T = TypeVar("T")
 # File times are this coarse, so a file changed so recently may change again and keep its time.
 _TICK_NS = 20_000_000
 _UNSETTLED = 0
+_DOT = ord(".")
+_ENDINGS = (b".md", b".MD", b".Md")
 
 _SCHEMA = f"""
 PRAGMA synchronous = OFF;
@@ -79,9 +81,9 @@ def _scan(folder: Path) -> dict[bytes, int]:
             descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
             stack.callback(os.close, descriptor)
             for name in os.listdir(path):
-                if name[:1] == b".":
+                if name[0] == _DOT:
                     continue
-                if name[-3:].lower() == b".md":
+                if name.endswith(_ENDINGS):
                     try:
                         changed = os.stat(name, dir_fd=descriptor).st_ctime_ns
                     except OSError:

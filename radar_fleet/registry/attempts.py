@@ -52,27 +52,35 @@ async def unsettled(db: Reader) -> list[Attempt]:
     return await select(db, "state <> 'ended'")
 
 
+async def stopping(db: Reader) -> list[Attempt]:
+    return await select(db, "state <> 'ended' AND stop NOTNULL")
+
+
 async def live(db: Reader, task: int) -> Attempt | None:
     return next(iter(await select(db, "task = ? AND state = 'live'", task)), None)
 
 
-async def check_can_start(db: Reader, task: Task) -> None:
+async def may_start(db: Reader, task: Task) -> bool:
     if task.state is State.WORKING and (holder := await live(db, task.id)):
-        if holder.lapsed and not holder.stop:
-            return
+        return holder.lapsed and not holder.stop
+    return task.state is State.OPEN and not task.waiting
+
+
+async def check_can_start(db: Reader, task: Task) -> None:
+    if await may_start(db, task):
+        return
+    if holder := await live(db, task.id):
         cause, fix = f"is already with {holder.agent} on {holder.host}", "See `radar status`."
     elif task.state is not State.OPEN:
         cause = f"is {task.state}" + (f" ({task.reason.rstrip('.')})" if task.reason else "")
         fix = f"Run `{task.fix}`." if task.fix else "Only an open task can be dispatched."
-    elif task.waiting:
+    else:
         needed = ", ".join(other.name for other in await tasks.waits_for(db, task.id))
         cause, fix = f"waits for {needed}", "Land those first."
-    else:
-        return
     raise Refused(f"{task.name} {cause}.", fix, task=task.id)
 
 
-async def start(tx: Transaction, task: Task, plan: Plan) -> Attempt:
+async def start(tx: Transaction, task: Task, plan: Plan, who: str = "radar") -> Attempt:
     """Give the task's lease to a new attempt, fencing off one whose lease has lapsed."""
     await fleet.obey_latch(tx, starting=True)
     await check_can_start(tx, task)
@@ -81,7 +89,7 @@ async def start(tx: Transaction, task: Task, plan: Plan) -> Attempt:
         await tasks.strike(tx, task, "free fault")
     task = await work.move(tx, task, State.WORKING, fence=task.fence + 1, change=None)
     if plan.change:
-        await tasks.record_change(tx, task, "retry", "radar", new=plan.change)
+        await tasks.record_change(tx, task, "retry", who, new=plan.change)
     fields = plan._asdict() | {
         "id": f"{task.name}.{task.fence}",
         "task": task.id,
@@ -116,12 +124,22 @@ async def ask_to_stop(tx: Transaction, attempt: Attempt, reason: StopReason) -> 
     tx.log("stopping", f"asked to stop ({reason})", attempt.task, attempt.id)
 
 
-async def lapse(tx: Transaction, attempt: Attempt) -> None:
+async def take_back_stops(tx: Transaction, task: int | None) -> bool:
+    """Of one task, or of all. An attempt whose host had heard ends all the same, unparked."""
+    return bool(
+        await tx.all(
+            "UPDATE attempts SET stop = NULL"
+            " WHERE state = 'live' AND stop = 'stop' AND task = ifnull(?, task) RETURNING 1",
+            task,
+        )
+    )
+
+
+async def lapse(tx: Transaction, attempt: str) -> None:
     """Nothing was heard for a whole lease. The attempt keeps its fence until it is replaced."""
-    # The cursor guards against an event that arrived since the attempt was read.
-    if await tx.value(
+    for task, host in await tx.all(
         "UPDATE attempts SET lapsed = 1, verdict = 'unknown', source = 'lease ran out'"
-        " WHERE id = ? AND cursor = ? AND state <> 'ended' RETURNING 1",
-        *(attempt.id, attempt.cursor),
+        " WHERE id = ? AND state <> 'ended' AND NOT lapsed RETURNING task, host",
+        attempt,
     ):
-        tx.log("lapsed", f"no word from {attempt.host} for a whole lease", attempt.task, attempt.id)
+        tx.log("lapsed", f"no word from {host} for a whole lease", task, attempt)

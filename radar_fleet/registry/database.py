@@ -20,6 +20,7 @@ BUSY_TIMEOUT = 30.0
 Row = sqlite3.Row
 
 _LOG = "INSERT INTO events (at, kind, task, attempt, text, data) VALUES (?, ?, ?, ?, ?, ?)"
+_QUIET = ("started",)  # every other kind of event wakes the driver
 
 
 class Reader:
@@ -49,6 +50,7 @@ class Transaction(Reader):
         super().__init__(connection)
         self.now = time.time()
         self.events: list[tuple[Any, ...]] = []
+        self.wakes = False
 
     async def execute(self, sql: str, *values: Any) -> None:
         await self.all(sql, *values)
@@ -60,7 +62,8 @@ class Transaction(Reader):
     def log(
         self, kind: str, text: str, task: int | None = None, attempt: str | None = None, **data: Any
     ) -> None:
-        """Add an event. `text` is a line for people; every event wakes the driver."""
+        """Add an event. `text` is a line for people."""
+        self.wakes |= kind not in _QUIET
         self.events.append(
             (self.now, kind, task, attempt, text, json.dumps(data) if data else None)
         )
@@ -95,7 +98,7 @@ class Registry(Reader):
         except Refused as refusal:
             await self.log("refused", refusal.cause, refusal.task)
             raise
-        if tx.events:
+        if tx.wakes:
             for listener in self.on_events:
                 listener()
 

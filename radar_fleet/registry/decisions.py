@@ -62,6 +62,15 @@ async def edit(
     return await tasks.update(tx, task, **changed)
 
 
+async def wait_for(tx: Transaction, task: Task, needs: Sequence[int], who: str) -> None:
+    """Replace the tasks that this one waits for."""
+    check_undecided(task)
+    names = [(await tasks.get(tx, other)).name for other in needs]
+    await tasks.set_dependencies(tx, task.id, needs)
+    await tasks.record_change(tx, task, "after", who, new=names)
+    tx.log("edited", f"{who} made it wait for {', '.join(names) or 'nothing'}", task.id)
+
+
 async def cancel(tx: Transaction, task: Task, who: str, reason: str | None) -> Task:
     check_undecided(task)
     if task.state is State.CANCELLED:
@@ -122,15 +131,3 @@ async def answer(tx: Transaction, task: Task, who: str, text: str) -> Task:
     await tasks.record_change(tx, task, "answer", who, old=task.question, new=text)
     tx.log("answered", f"answered by {who}", task.id)
     return await work.move(tx, task, State.OPEN, question=None, change="its question was answered")
-
-
-async def park(tx: Transaction, task: Task, reason: str) -> Task:
-    """Set aside a task that no attempt holds. It keeps its work and its pass."""
-    tx.log("parked", reason, task.id)
-    fields = {"reason": reason, "fix": f"radar go {task.name}", "resume": task.state}
-    return await tasks.update(tx, task, state=State.PARKED, **fields)
-
-
-async def unpark(tx: Transaction, task: Task) -> Task:
-    tx.log("unparked", "can continue", task.id)
-    return await work.move(tx, task, State(task.resume or State.OPEN), record=task.record)

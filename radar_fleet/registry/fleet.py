@@ -45,10 +45,8 @@ async def save_project(tx: Transaction, name: str, path: Path, branch: str) -> N
     """A known repository keeps its tasks under a new name, and a known name at a new path."""
     await tx.execute(
         "INSERT INTO projects (name, path, branch) VALUES (?, ?, ?)"
-        " ON CONFLICT (name) DO UPDATE SET path = excluded.path, branch = excluded.branch,"
-        "   main_seen = iif(branch = excluded.branch, main_seen, NULL)"
-        " ON CONFLICT (path) DO UPDATE SET name = excluded.name, branch = excluded.branch,"
-        "   main_seen = iif(branch = excluded.branch, main_seen, NULL)",
+        " ON CONFLICT (name) DO UPDATE SET path = excluded.path, branch = excluded.branch"
+        " ON CONFLICT (path) DO UPDATE SET name = excluded.name, branch = excluded.branch",
         *(name, str(path), branch),
     )
 

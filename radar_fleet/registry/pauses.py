@@ -55,3 +55,10 @@ async def forget_ended(tx: Transaction, used: Resource) -> None:
         " AND until <= ?",
         *(*used, tx.now),
     )
+
+
+async def lift_those_for_the_user(tx: Transaction) -> None:
+    """The user has had a chance to mend them. One that is still broken comes back at no cost."""
+    for paused in await active(tx):
+        if paused.fix or paused.until is None:
+            await lift(tx, paused.resource)

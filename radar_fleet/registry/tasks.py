@@ -39,6 +39,11 @@ async def get(db: Reader, task: int) -> Task:
     raise RadarError(f"There is no task {task_name(task)}.", "`radar task list` shows them all.")
 
 
+async def by_id(db: Reader, ids: Sequence[int]) -> dict[int, Task]:
+    found = await select(db, "id IN (SELECT value FROM json_each(?))", json.dumps(ids))
+    return {task.id: task for task in found}
+
+
 async def in_states(db: Reader, *states: State) -> list[Task]:
     """Tasks that have neither landed nor been overridden, most urgent first."""
     marks = ", ".join("?" * len(states))
@@ -59,11 +64,19 @@ async def waits_for(db: Reader, task: int) -> list[Task]:
 
 async def held_locks(db: Reader) -> dict[str, int]:
     """Each lock that a task between dispatch and landing holds, with that task."""
-    rows = await db.all(
-        "SELECT value, tasks.id FROM tasks, json_each(locks)"
-        f" WHERE state IN ('working', 'claimed', 'verified', 'done') AND {UNFINISHED}"
-    )
-    return {row[0]: row[1] for row in rows}
+    under_way = f"state IN ('working', 'claimed', 'verified', 'done') AND {UNFINISHED}"
+    holders = await select(db, f"{under_way} AND (locks <> '[]' OR alone <> '[]')")
+    return {lock: task.id for task in holders for lock in task.exclusive}
+
+
+async def answers(db: Reader, task: int) -> list[tuple[str, str]]:
+    """Each question that its agents asked, with the answer."""
+    query = "SELECT old, new FROM changes WHERE task = ? AND kind = 'answer' ORDER BY id"
+    return [(question, answer) for question, answer in await db.all(query, task)]
+
+
+async def pinned_paths(db: Reader, task: int) -> list[str]:
+    return await db.column("SELECT path FROM pinned_files WHERE task = ?", task)
 
 
 async def pinned_files(db: Reader, task: int) -> dict[str, bytes]:
@@ -128,6 +141,13 @@ async def update(tx: Transaction, task: Task, **fields: Any) -> Task:
         task.id,
     )
     return from_row(row)
+
+
+async def forget_why_stuck(tx: Transaction) -> None:
+    """The next dispatch says it again, of the tasks for which it still holds."""
+    await tx.execute(
+        "UPDATE tasks SET reason = NULL, fix = NULL WHERE state = 'open' AND fix NOTNULL"
+    )
 
 
 async def unchanged(db: Reader, seen: Task) -> Task | None:

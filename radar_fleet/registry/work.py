@@ -5,7 +5,7 @@ Each function takes the task as read in the same transaction (see `tasks.unchang
 
 from collections.abc import Sequence
 
-from radar_fleet.model import FREE_FAULTS, Check, Purpose, State, Task
+from radar_fleet.model import FREE_FAULTS, Check, Purpose, Result, State, Task
 from radar_fleet.registry import tasks
 from radar_fleet.registry.database import Reader, Transaction
 
@@ -22,7 +22,13 @@ async def add_claim(tx: Transaction, task: int, attempt: str | None, text: str) 
 async def claim(tx: Transaction, task: Task, base: str | None, commit: str | None) -> Task:
     """Put up for verification work that no attempt made. With no commit, trunk is the work."""
     tx.log("claimed", f"{commit[:12] if commit else 'trunk'} is up for verification", task.id)
-    work = {"attempt": None, "base": base, "commit_id": commit, "checkpoint": False, "marks": []}
+    work: dict[str, object] = {
+        "attempt": None,
+        "base": base,
+        "commit_id": commit,
+        "checkpoint": False,
+        "marks": [],
+    }
     return await move(tx, task, State.CLAIMED, **work, question=None)
 
 
@@ -46,20 +52,19 @@ async def add_record(
     return record
 
 
-async def known_check(db: Reader, project: str, tree: str, command: str) -> Check | None:
-    """The latest pass or failure of `command` on `tree`, if it ever ran there."""
-    row = await db.one(
-        "SELECT result, command, commit_id, tree, exit_code, duration, output, flaky"
-        " FROM verifications WHERE tree = ? AND command = ? AND project = ? AND result <> 'error'"
-        " ORDER BY id DESC LIMIT 1",
-        *(tree, command, project),
+async def baseline(db: Reader, task: Task) -> Result | None:
+    """How the task's present command did before any work, if that is known."""
+    result: Result | None = await db.value(
+        "SELECT result FROM verifications"
+        " WHERE task = ? AND purpose = 'baseline' AND command = ? ORDER BY id DESC",
+        *(task.id, task.accept),
     )
-    return Check(*row) if row else None
+    return result
 
 
 async def verify(tx: Transaction, task: Task, record: int, marks: Sequence[str] = ()) -> Task:
     """`record` is a pass of the task's commit, and every guard has passed too."""
-    await _judge(tx, task, "passed", None, charge=False)
+    await judge(tx, task, "passed", None, charge=False)
     tx.log("verified", "passed its acceptance command", task.id, task.attempt, record=record)
     return await move(tx, task, State.VERIFIED, record=record, marks=list(marks), failure=None)
 
@@ -71,7 +76,7 @@ async def send_back(
 
     `outcome` replaces that of the attempt that made the work, unless it is None.
     """
-    await _judge(tx, task, outcome, failure, charge=charge)
+    await judge(tx, task, outcome, failure, charge=charge)
     summary = failure.partition("\n")[0]
     tx.log("sent_back", summary, task.id, task.attempt, charged=charge)
     task = await move(tx, task, State.OPEN, failure=failure)
@@ -95,9 +100,22 @@ async def block(
     return await move(tx, task, State.BLOCKED, reason=reason, fix=fix, resume=resume)
 
 
-async def _judge(
+async def park(tx: Transaction, task: Task, reason: str) -> Task:
+    """Set aside a task that no attempt holds. It keeps its work and its pass."""
+    tx.log("parked", reason, task.id)
+    fields = {"reason": reason, "fix": f"radar go {task.name}", "resume": task.state}
+    return await tasks.update(tx, task, state=State.PARKED, **fields)
+
+
+async def unpark(tx: Transaction, task: Task) -> Task:
+    tx.log("unparked", "can continue", task.id)
+    return await move(tx, task, State(task.resume or State.OPEN), record=task.record)
+
+
+async def judge(
     tx: Transaction, task: Task, outcome: str | None, failure: str | None, *, charge: bool
 ) -> None:
+    """Record on the attempt that made the task's work what came of it."""
     # Work that a faulted attempt left behind can be checked after an edit, but never charged.
     await tx.execute(
         "UPDATE attempts SET outcome = ifnull(?, outcome), failure = ?,"

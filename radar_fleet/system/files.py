@@ -2,6 +2,7 @@
 
 import os
 import stat
+from contextlib import suppress
 from pathlib import Path
 
 from radar_fleet.errors import RadarError
@@ -46,6 +47,20 @@ def replace_file(
         draft.unlink(missing_ok=True)
     sync_folder(path.parent)
     return True
+
+
+def remove_tree(path: Path) -> None:
+    """Delete whatever is there, even folders that tested code made read-only."""
+    try:
+        path.unlink(missing_ok=True)
+    except (IsADirectoryError, PermissionError):
+        import shutil
+        import subprocess
+
+        with suppress(OSError, RecursionError):
+            return shutil.rmtree(path)
+        subprocess.run(["chmod", "-R", "u+rwx", "--", path], capture_output=True)
+        subprocess.run(["rm", "-rf", "--", path], capture_output=True, check=True)
 
 
 def sync_folder(path: Path) -> None:

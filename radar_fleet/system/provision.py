@@ -5,7 +5,7 @@ import json
 import os
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -18,28 +18,33 @@ from radar_fleet.system.git import Git
 ENVIRONMENTS = ("node_modules", "venv", ".venv")
 
 # For each ecosystem, the first lockfile found decides.
-_INSTALLERS = (
-    {
+INSTALLERS = {
+    "python": {
         "uv.lock": "uv sync --frozen",
         "poetry.lock": "POETRY_VIRTUALENVS_IN_PROJECT=1 poetry install --no-interaction",
         "pdm.lock": "pdm sync",
         "Pipfile.lock": "PIPENV_VENV_IN_PROJECT=1 pipenv sync --dev",
     },
-    {
+    "node": {
         "pnpm-lock.yaml": "pnpm install --frozen-lockfile",
         "yarn.lock": "yarn install --frozen-lockfile",
         "bun.lock": "bun install --frozen-lockfile",
         "package-lock.json": "npm ci --no-audit --no-fund",
     },
-)
-LOCKFILES = tuple(name for installers in _INSTALLERS for name in installers)
+}
+LOCKFILES = tuple(name for installers in INSTALLERS.values() for name in installers)
 
 # Inputs even when they are absent, since adding one changes what an installer does.
-MANIFEST = re.compile(
+_MANIFEST = re.compile(
     rf"(^|/)({'|'.join(map(re.escape, LOCKFILES))}|package\.json|pnpm-workspace\.yaml|\.npmrc"
     r"|\.yarnrc(\.yml)?|pyproject\.toml|setup\.(py|cfg)|uv\.toml|Pipfile|\.python-version"
     r"|[^/]*requirements[^/]*(/[^/]+)?\.txt|Cargo\.(toml|lock)|go\.(mod|sum|work)"
     r"|Gemfile(\.lock)?|GNUmakefile|[Mm]akefile)$"
+)
+# A quick first sieve for it.
+_ENDINGS = (
+    *(".lock", ".json", ".yaml", ".yml", "rc", ".toml", "setup.py", ".cfg", "file", "-version"),
+    *(".txt", ".mod", ".sum", ".work"),
 )
 
 
@@ -51,16 +56,20 @@ class Installed(TypedDict):
     outputs: list[str]
 
 
+def manifests(paths: Iterable[str]) -> list[str]:
+    return [path for path in paths if path.endswith(_ENDINGS) and _MANIFEST.search(path)]
+
+
+def installer(kind: str, folder: Path) -> str | None:
+    return next((run for name, run in INSTALLERS[kind].items() if (folder / name).is_file()), None)
+
+
 def infer_setup(tree: Path) -> str | None:
-    commands = [
-        next((command for name, command in installers.items() if (tree / name).is_file()), None)
-        for installers in _INSTALLERS
-    ]
-    return " && ".join(filter(None, commands)) or None
+    return " && ".join(filter(None, (installer(kind, tree) for kind in INSTALLERS))) or None
 
 
 def activate(
-    tree: Path, env: Mapping[str, str], names: Sequence[str] = ENVIRONMENTS, at: Path | None = None
+    tree: Path, env: Mapping[str, str], names: Iterable[str] = ENVIRONMENTS, at: Path | None = None
 ) -> dict[str, str]:
     """`env` with the tree's own programs first. `at` is where the command will see the tree."""
     env = dict(env)
@@ -73,16 +82,19 @@ def activate(
     return env
 
 
-def environments(git: Git) -> list[str]:
-    """The untracked Python and Node environments of a checkout, the top ones last."""
-    names = [path.rstrip("/") for path in git.paths("ls-files", "-z", "--others", "--directory")]
-    found = [
+def untracked(git: Git) -> list[str]:
+    """Ignored or not. A folder that holds nothing tracked stands for all that is in it."""
+    return [path.rstrip("/") for path in git.paths("ls-files", "-z", "--others", "--directory")]
+
+
+def environments(checkout: Path, names: Iterable[str]) -> list[str]:
+    """Those of a checkout's untracked paths that are Python or Node environments."""
+    return [
         name
         for name in names
-        if os.path.exists(git.path / name / "pyvenv.cfg")
-        or (posixpath.basename(name) == "node_modules" and (git.path / name).is_dir())
+        if os.path.exists(checkout / name / "pyvenv.cfg")
+        or (posixpath.basename(name) == "node_modules" and (checkout / name).is_dir())
     ]
-    return sorted(found, key=lambda name: (-name.count("/"), name == ".venv"))
 
 
 def is_vacant(tree: Path, name: str) -> bool:
@@ -94,10 +106,11 @@ def is_vacant(tree: Path, name: str) -> bool:
 
 
 def lendable(checkout: Path, tree: Path) -> list[str]:
-    """The checkout's environments that an agent's tree lacks and has no lockfile to make."""
-    if not any((checkout / name).is_dir() for name in ENVIRONMENTS) or infer_setup(tree):
+    """The checkout's environments that an agent's tree lacks."""
+    if not any((checkout / name).is_dir() for name in ENVIRONMENTS):
         return []
-    return [name for name in environments(Git(checkout)) if is_vacant(tree, name)]
+    found = environments(checkout, untracked(Git(checkout)))
+    return [name for name in found if is_vacant(tree, name)]
 
 
 def shared_git_folder(checkout: Path) -> list[Path]:
@@ -146,15 +159,17 @@ class Setup:
         return folders
 
     def _fingerprint(self, inputs: Iterable[str] | None) -> str:
-        paths = (
-            self.tracked if inputs is None else {*inputs, *filter(MANIFEST.search, self.tracked)}
-        )
+        paths = self.tracked if inputs is None else {*inputs, *manifests(self.tracked)}
         seen = [(p, self.tracked.get(p) or sorted(self._folders.get(p, ()))) for p in sorted(paths)]
         return hashlib.sha256(ascii((self._terms, seen)).encode()).hexdigest()
 
     def matches(self, installed: Installed) -> bool:
         """Whether running it now would only repeat `installed`."""
-        return installed["fingerprint"] == self._fingerprint(installed["inputs"])
+        return installed["fingerprint"] == self._fingerprint(installed["inputs"]) and all(
+            path not in self.tracked and path not in self._folders
+            for path in installed["outputs"]
+            if path not in self._files
+        )
 
     @contextmanager
     def watch(self) -> Iterator[Installed]:
@@ -170,8 +185,7 @@ class Setup:
         if seen is not None:
             installed["inputs"] = sorted(p for p in seen if p in self.tracked or p in self._folders)
         installed["fingerprint"] = self._fingerprint(installed["inputs"])
-        untracked = self.git.paths("ls-files", "-z", "--others", "--directory")
-        installed["outputs"] = [path.rstrip("/") for path in untracked if path not in self._files]
+        installed["outputs"] = [path for path in untracked(self.git) if path not in self._files]
 
 
 def read_record(record: Path) -> Installed | None:
@@ -204,15 +218,14 @@ class Provision:
     ) -> None:
         self._tree, self._record, self._files = git.path, record, files
         command = infer_setup(git.path) if setup is None else setup
+        # These differ from one task to the next, and say nothing about what to install.
+        env = {k: v for k, v in env.items() if not k.startswith(("HARNESS_", "RADAR_"))}
         self._setup = Setup(git, command, env, files) if command else None
         self.kept: list[str] = []  # what cleaning the tree must spare
         before = read_record(record)
         if self._setup and before and self._setup.matches(before):
             made = [path for path in before["outputs"] if path not in files]
-            tracked = [*self._setup.tracked]
-            if all(os.path.lexists(git.path / path) for path in made) and not any(
-                name == path or name.startswith(f"{path}/") for path in made for name in tracked
-            ):
+            if all(os.path.lexists(git.path / path) for path in made):
                 self.kept, self._setup = made, None
                 return
         record.unlink(missing_ok=True)

@@ -182,5 +182,5 @@ def confine(
         (tree / name).mkdir(exist_ok=True)
         for root in (tree, checkout):
             (mounts.lend if has_overlay() else mounts.bind)(checkout / name, root / name)
-        env = provision.activate(checkout, env, [name])
+        env = provision.activate(checkout, env, {name} & set(provision.ENVIRONMENTS))
     return command(*mounts.options(), "--chdir", str(tree), "--", *argv), env

@@ -31,17 +31,13 @@ class Dashboard(App[None]):
 
     def on_mount(self) -> None:
         self.run_worker(self._follow())
-        self.set_interval(REFRESH, self._reload)
 
     async def _follow(self) -> None:
-        async for _ in changes(self.session.registry):
-            await self._reload()
-
-    async def _reload(self) -> None:
-        # A screen that is covered catches up when it is shown again.
-        for screen in self.screen_stack[-1:]:
-            if isinstance(screen, LiveScreen):
-                await screen.reload()
+        async for _ in changes(self.session.registry, at_least=REFRESH):
+            # A screen that is covered catches up when it is shown again.
+            for screen in self.screen_stack[-1:]:
+                if isinstance(screen, LiveScreen):
+                    await screen.reload()
 
 
 async def run() -> int:

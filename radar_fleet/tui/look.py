@@ -1,9 +1,12 @@
 """The dashboard's colours, and the one way in which text gets them. Nothing is read as markup."""
 
+from rich.style import Style
 from rich.text import Text
+from textual.strip import Strip
 from textual.theme import Theme
+from textual.widget import Widget
 
-from radar_fleet.views.board import tone
+from radar_fleet.views.board import TONES, tone
 from radar_fleet.views.text import plain
 
 COLOURS = {
@@ -16,6 +19,8 @@ COLOURS = {
     "accent": "#4fd8c4",
     "line": "#36424f",
 }
+
+_STYLES = COLOURS | {colour: COLOURS[name] for colour, name in TONES.items()}
 
 THEME = Theme(
     name="radar",
@@ -33,20 +38,24 @@ THEME = Theme(
 
 
 def styled(*parts: str | tuple[str, str] | Text) -> Text:
-    """Untrusted words, each with an optional style: "bold" or a key of `COLOURS`."""
+    """Untrusted words, each with an optional style: a page's, or a key of `COLOURS`."""
     text = Text()
     for part in parts:
         if isinstance(part, Text):
             text.append_text(part)
         else:
             words, style = (part, "") if isinstance(part, str) else part
-            text.append(plain(words), COLOURS.get(style, style))
+            text.append(plain(words), " ".join(_STYLES.get(w, w) for w in style.split()))
     return text
 
 
 def toned(word: str, width: int = 0) -> Text:
     """A state, a verdict or a result, in its colour."""
     return styled((word.ljust(width), tone(word)))
+
+
+def strip(widget: Widget, text: Text, style: Style, width: int) -> Strip:
+    return Strip(text.render(widget.app.console)).adjust_cell_length(width).apply_style(style)
 
 
 def joined(lines: list[Text]) -> Text:

@@ -1,45 +1,18 @@
-"""Scrolls long text, and draws only the lines in view."""
+"""Scrolls a long page, and draws only the lines in view."""
 
-from typing import ClassVar, NamedTuple
+from collections.abc import Callable
+from typing import ClassVar
 
-from rich.cells import chop_cells
-from rich.style import Style
-from rich.text import Text
 from textual.binding import Binding, BindingType
 from textual.geometry import Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
-from textual.widget import Widget
 
-from radar_fleet.tui.look import styled
+from radar_fleet.tui.look import strip, styled
+from radar_fleet.views.page import Page
 from radar_fleet.views.text import cells
 
-
-class Line(NamedTuple):
-    """`text` is one harmless line. It wraps beside `lead`, which may name what it is."""
-
-    text: str = ""
-    style: str = ""
-    lead: Text = Text()
-
-
-def strip(widget: Widget, text: Text, style: Style, width: int) -> Strip:
-    return Strip(text.render(widget.app.console)).adjust_cell_length(width).apply_style(style)
-
-
-def _wrap(text: str, width: int) -> list[str]:
-    """Breaks at a space where there is one, and drops nothing."""
-    rows: list[str] = []
-    start = 0
-    while start < len(text):
-        row = text[start : start + width]
-        if cells(row) > width:
-            row = chop_cells(row, width)[0]
-        if start + len(row) < len(text) and (space := row.rfind(" ")) > len(row) // 2:
-            row = row[: space + 1]
-        rows.append(row)
-        start += len(row)
-    return rows or [""]
+Writer = Callable[[Page], None]
 
 
 class Pager(ScrollView, can_focus=True):
@@ -47,39 +20,44 @@ class Pager(ScrollView, can_focus=True):
         Binding("j", "scroll_down", show=False),
         Binding("k", "scroll_up", show=False),
         Binding("space", "page_down", show=False),
+        Binding("left", "page_left", show=False),
+        Binding("right", "page_right", show=False),
     ]
 
     def __init__(self) -> None:
         super().__init__()
-        self.lines: list[Line] = []
-        self._rows: list[Line] = []
+        self.page = Page()
+        self._write: Writer = lambda page: None
         self._follow = False
 
-    def show(self, lines: list[Line], *, anew: bool, follow: bool) -> None:
+    def show(self, write: Writer, *, anew: bool, follow: bool) -> None:
         """With `follow`, the end stays in view unless the reader has scrolled away from it."""
-        if anew or lines != self.lines:
-            self._follow = follow and (anew or self.is_vertical_scroll_end)
-            self.lines = lines
-            if anew:
-                self.scroll_home(animate=False, immediate=True)
-            self.on_resize()
+        self._write = write
+        self._follow = follow and (anew or self.scroll_y >= self.max_scroll_y)
+        if anew:
+            self.scroll_to(0, 0, animate=False, immediate=True)
+        self._lay_out()
 
     def on_resize(self) -> None:
+        if self.page.width != Page(self.scrollable_content_region.width).width:
+            self._lay_out()
+
+    def _lay_out(self) -> None:
         if not (width := self.scrollable_content_region.width):
             return
-        self._rows = []
-        for line in self.lines:
-            indent = len(line.lead)
-            first, *rest = _wrap(line.text.expandtabs(4), max(width - indent - 1, 10))
-            self._rows.append(Line(first, line.style, line.lead))
-            self._rows += [Line(" " * indent + row, line.style) for row in rest]
-        self.virtual_size = Size(0, len(self._rows))
+        page = Page(width)
+        self._write(page)
+        if (page.width, page.lines) == (self.page.width, self.page.lines):
+            return
+        self.page = page
+        widest = max((sum(cells(text) for text, _ in spans) for spans in page.lines), default=0)
+        self.virtual_size = Size(widest, len(page.lines))
         if self._follow:
-            self.scroll_end(animate=False)
+            self.scroll_end(animate=False, x_axis=False)
         self.refresh()
 
     def render_line(self, y: int) -> Strip:
-        index = self.scroll_offset.y + y
-        text, style, lead = self._rows[index] if index < len(self._rows) else Line()
-        width = self.scrollable_content_region.width
-        return strip(self, styled(lead, (text, style)), self.rich_style, width)
+        left, top = self.scroll_offset
+        spans = self.page.lines[top + y] if top + y < len(self.page.lines) else []
+        right = left + self.scrollable_content_region.width
+        return strip(self, styled(*spans), self.rich_style, right).crop(left, right)

@@ -13,8 +13,7 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from radar_fleet.registry.database import Reader
-from radar_fleet.tui.look import styled, toned
-from radar_fleet.tui.pager import strip
+from radar_fleet.tui.look import strip, styled, toned
 from radar_fleet.views import Json
 from radar_fleet.views.board import GROUPS, badge, standing
 from radar_fleet.views.text import line
@@ -63,7 +62,7 @@ class TaskList(ScrollView, can_focus=True):
                 self.scroll_home(animate=False, immediate=True)
             self.now = fleet["now"]
             self.counts = {
-                name: await GROUPS[name].count(self.db, search) if search else fleet["groups"][name]
+                name: await GROUPS[name].size(self.db, search) if search else fleet["groups"][name]
                 for name in ORDER
             }
             self.virtual_size = Size(0, self.total)
@@ -89,7 +88,7 @@ class TaskList(ScrollView, can_focus=True):
         self.rows = rows
         self.refresh()
 
-    async def _cover(self) -> None:
+    async def _load_visible(self) -> None:
         async with self._turn:
             top = self.scroll_offset.y
             if not self.rows.keys() >= set(range(top, min(top + self.size.height, self.total))):
@@ -100,16 +99,16 @@ class TaskList(ScrollView, can_focus=True):
         super().watch_scroll_y(old_value, new_value)
         top = self.scroll_offset.y
         self.cursor = max(top, min(self.cursor, top + self.size.height - 1))
-        self.call_later(self._cover)
+        self.call_later(self._load_visible)
 
     async def on_resize(self) -> None:
-        await self._cover()
+        await self._load_visible()
 
     async def action_move(self, rows: int) -> None:
         self.cursor = max(0, min(self.cursor + rows, self.total - 1))
         self.scroll_to_region(Region(0, self.cursor, 1, 1), animate=False, immediate=True)
         self.refresh()
-        await self._cover()
+        await self._load_visible()
 
     async def action_page(self, pages: int) -> None:
         await self.action_move(pages * self.size.height)

@@ -11,8 +11,8 @@ from radar_fleet.errors import RadarError
 from radar_fleet.model import parse_task_id
 from radar_fleet.tui.live import LiveScreen
 from radar_fleet.tui.look import styled, toned
-from radar_fleet.tui.pager import Line, Pager
-from radar_fleet.tui.task_text import TABS
+from radar_fleet.tui.pager import Pager
+from radar_fleet.tui.task_text import TABS, note
 from radar_fleet.views.story import task_story
 from radar_fleet.views.text import line
 
@@ -21,8 +21,8 @@ class TaskScreen(LiveScreen):
     AUTO_FOCUS = "Pager"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape,q", "app.pop_screen", "Back"),
-        Binding("tab,right", "turn(1)", "Next tab", priority=True),
-        Binding("shift+tab,left", "turn(-1)", show=False, priority=True),
+        Binding("tab", "turn(1)", "Next tab", priority=True),
+        Binding("shift+tab", "turn(-1)", show=False, priority=True),
         *(Binding(str(n), f"choose('{name}')", show=False) for n, name in enumerate(TABS, 1)),
     ]
 
@@ -43,13 +43,12 @@ class TaskScreen(LiveScreen):
         task = await task_story(self.session.registry, self.task_id)
         tab = self.tabs.active or "story"
         try:
-            lines = await TABS[tab](self.session, task)
+            write = await TABS[tab](self.session, task)
         except RadarError as error:
-            lines = [Line(line(str(error)), "bad")]
-        used = f"  {task['project']} · {task['attempts']} of {task['cap']} attempts used"
-        title = styled((f"{task['id']}  ", "accent"), (line(task["title"]), "bold"))
-        self.heading.update(styled(title, "\n", toned(task["label"]), (used, "muted")))
-        self.pager.show(lines, anew=tab != self.shown, follow=tab == "log")
+            write = note(str(error), "red")
+        name, title = (f"{task['id']}  ", "accent"), (f"  {line(task['title'])}", "bold")
+        self.heading.update(styled(name, toned(task["label"]), title), layout=False)
+        self.pager.show(write, anew=tab != self.shown, follow=tab == "log")
         self.shown = tab
         self.aim_at(task)
 

@@ -1,118 +1,82 @@
-"""The four ways to read a task, as lines for the pager."""
+"""The four ways to read a task. Each reads its view, and returns what writes it at any width."""
 
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable
 from itertools import groupby
-
-from rich.text import Text
 
 from radar_fleet.coordinator.session import Session
 from radar_fleet.model import parse_task_id
 from radar_fleet.system.terminal import visible
-from radar_fleet.tui.look import styled, toned
-from radar_fleet.tui.pager import Line
+from radar_fleet.tui.pager import Writer
 from radar_fleet.views import Json
-from radar_fleet.views.board import LAST_STEPS, PATCH_LIMIT, attempt_line, record_line
-from radar_fleet.views.diff import diff_lines, task_diff
+from radar_fleet.views.board import LAST_STEPS, PATCH_LIMIT, record_line
+from radar_fleet.views.diff import DIFF_STYLES, diff_lines, task_diff
+from radar_fleet.views.page import Page, coloured
 from radar_fleet.views.steps import steps
-from radar_fleet.views.text import clock, count, line, plain, size_line
-
-_STEP_STYLES = {"tool": "live", "result": "muted", "info": "muted", "error": "bad"}
-_DIFF_STYLES = {"file": "bold", "meta": "muted", "hunk": "live", "add": "good", "remove": "bad"}
+from radar_fleet.views.story_page import PURPOSES, story_page
+from radar_fleet.views.text import count, size_line
 
 
-def _beside(lead: Text, text: str, style: str = "") -> Iterator[Line]:
-    blank = Text(" " * len(lead))
-    for number, row in enumerate(plain(text).rstrip().split("\n")):
-        yield Line(row, style, blank if number else lead)
+def note(text: str, style: str = "dim") -> Writer:
+    return lambda page: page.text(text, style)
 
 
-def _field(name: str, text: str | None, style: str = "") -> list[Line]:
-    return list(_beside(styled((f"{name:<10} ", "muted")), text, style)) if text else []
+async def story(session: Session, task: Json) -> Writer:
+    def write(page: Page) -> None:
+        story_page(page, task)
+        del page.lines[: 1 if page.lines[1] else 2]  # its heading, which the screen has
+
+    return write
 
 
-def _heading(text: str) -> list[Line]:
-    return [Line(), Line(line(text), "bold")]
-
-
-def _proof(task: Json, attempt: str | None) -> Iterator[Line]:
-    for claim in task["claims"]:
-        if claim["attempt"] == attempt:
-            yield from _field("Claim", claim["text"], "italic")
-    for check in task["verifications"]:
-        if check["attempt"] == attempt:
-            lead = styled(("Evidence   ", "muted"), toned(check["result"], 6))
-            yield Line(f"{check['purpose']} {record_line(check)}", "", lead)
-
-
-async def story(session: Session, task: Json) -> list[Line]:
-    lines = [
-        *_field("Goal", task["goal"]),
-        *_field("Accept", task["accept"], "accent"),
-        *_field("Question", task["question"], "free"),
-        *_field("Reason", None if task["question"] else task["reason"], "free"),
-        *_field("Next", task["fix"], "accent"),
-        *_field("Landed", task["landed"], "good"),
-        *_field("Marks", ", ".join(task["marks"]), "free"),
-    ]
-    for name, others in (("After", task["after"]), ("Before", task["dependents"])):
-        lines += _field(name, ", ".join(f"{other['id']} ({other['label']})" for other in others))
-    for attempt in task["history"]:
-        lines += _heading(f"Attempt {attempt['attempt']}")
-        lines += _field("Ran", attempt_line(attempt))
-        lines += _field("Changed", attempt["change"])
-        lines += _proof(task, attempt["attempt"])
-        lines += _field("Outcome", attempt["outcome"], attempt["tone"])
-        lines += _field("", (attempt["failure"] or attempt["detail"] or "").partition("\n")[0])
-    if outside := list(_proof(task, None)):
-        lines += [*_heading("Outside any attempt"), *outside]
-    for change in task["changes"]:
-        lines += _heading(f"Decision: {change['kind']}, by {change['who']}, {clock(change['at'])}")
-        for name, key in (("From", "old"), ("To", "new"), ("Because", "reason")):
-            lines += _field(name, change[key])
-    lines += _heading("Events")
-    for event in task["events"]:
-        lines += _field(clock(event["at"]), line(event["text"]))
-    return lines
-
-
-async def log(session: Session, task: Json) -> list[Line]:
+async def log(session: Session, task: Json) -> Writer:
     found = await steps(session.registry, parse_task_id(task["id"]), limit=LAST_STEPS)
-    lines = []
-    if len(found) == LAST_STEPS:
-        lines.append(Line(f"`radar logs {task['id']}` prints the steps before these.", "muted"))
-    for attempt, its_steps in groupby(found, lambda step: str(step["attempt"])):
-        lines += _heading(f"Attempt {attempt}")[not lines :]
-        for step in its_steps:
-            lead = styled((f"{clock(step['at'])}  ", "muted"))
-            lines += _beside(lead, step["text"], _STEP_STYLES.get(step["kind"], ""))
-    return lines or [Line("No agent has reported a step yet.", "muted")]
+
+    def write(page: Page) -> None:
+        if len(found) == LAST_STEPS:
+            page.text(f"`radar logs {task['id']}` prints the steps before these.", "dim")
+        for attempt, its_steps in groupby(found, lambda step: str(step["attempt"])):
+            page.heading(attempt)
+            for step in its_steps:
+                page.step(step)
+
+    return write if found else note("No agent has reported a step yet.")
 
 
-async def diff(session: Session, task: Json) -> list[Line]:
+async def diff(session: Session, task: Json) -> Writer:
     change = await task_diff(session, parse_task_id(task["id"]), limit=PATCH_LIMIT)
-    if not change["commit"]:
-        return [Line("There is no work yet.", "muted")]
-    files = count(len(change["files"]), "file")
-    lines = [Line(f"{files} · {size_line(change)} · {change['commit'][:12]}", "muted")]
-    for kind, text in diff_lines(change["patch"]):
-        lines += [Line()] * (kind == "file") + [Line(visible(text), _DIFF_STYLES.get(kind, ""))]
-    if change["truncated"]:
-        lines += _heading(f"The diff goes on. `radar task diff {task['id']}` prints all of it.")
-    return lines
+
+    def write(page: Page) -> None:
+        files = count(len(change["files"]), "file")
+        page.row((files, "bold"), (size_line(change), ""), (change["commit"][:12], "dim"))
+        for kind, text in diff_lines(change["patch"]):
+            if kind == "file":
+                page.gap()
+            page.lines.append([(visible(text).expandtabs(4), DIFF_STYLES.get(kind, ""))])
+        if change["truncated"]:
+            page.heading("The diff goes on.", f"`radar task diff {task['id']}` prints all of it.")
+
+    return write if change["commit"] else note("There is no work yet.")
 
 
-async def evidence(session: Session, task: Json) -> list[Line]:
-    lines: list[Line] = []
-    for check in reversed(task["verifications"]):
-        of = f" of {check['attempt']}" if check["attempt"] else ""
-        about = f"{check['purpose']}{of} {record_line(check)}"
-        lines.append(Line(about, "bold", toned(check["result"], 6)))
-        lines += _beside(styled(("    $ ", "muted")), check["command"], "accent")
-        lines += [*_beside(Text(" " * 6), check["output"]), Line()]
-    return lines or [Line("No check has run yet.", "muted")]
+async def evidence(session: Session, task: Json) -> Writer:
+    def write(page: Page) -> None:
+        for check in reversed(task["verifications"]):
+            subject = PURPOSES.get(check["purpose"], check["purpose"])
+            page.gap()
+            page.row(
+                coloured(check["result"]),
+                (check["attempt"] or "", "bold"),
+                (subject, "bold"),
+                (record_line(check), "dim"),
+            )
+            page.command(check["command"], 2)
+            if check["output"].strip():
+                page.quote(check["output"], 2)
+
+    return write if task["verifications"] else note("No check has run yet.")
 
 
-TABS: dict[str, Callable[[Session, Json], Awaitable[list[Line]]]] = {
+TABS: dict[str, Callable[[Session, Json], Awaitable[Writer]]] = {
     "story": story,
     "log": log,
     "diff": diff,

@@ -8,6 +8,7 @@ from radar_fleet.errors import RadarError
 from radar_fleet.model import State
 from radar_fleet.registry.database import Reader
 from radar_fleet.views import Json
+from radar_fleet.views.page import COLOURS
 from radar_fleet.views.status import status
 from radar_fleet.views.tasks import count_tasks, list_tasks
 from radar_fleet.views.text import ago, clock, line, money, span
@@ -19,12 +20,22 @@ PATCH_LIMIT = 300_000  # bytes
 
 PROGRESS = ("done", "gate", "working", "held")  # the groups that fill the bar, from the left
 
-_TONES = {
-    "good": "good done landed pass up running",
-    "bad": "bad blocked fail error down dead host stop stopped",
-    "free": "free held question parked pause paused stall stalled stranded draining flaky behind",
-    "live": "live working busy",
-    "gate": "gate claimed verified closed review",
+# The dashboards' names for the colours of a page, and the words that they colour their own way.
+TONES = {
+    "green": "good",
+    "red": "bad",
+    "yellow": "free",
+    "blue": "live",
+    "cyan": "accent",
+    "dim": "muted",
+}
+_OWN_TONES = {
+    **dict.fromkeys(("gate", "claimed", "verified", "closed"), "gate"),
+    "done": "good",
+    "running": "good",
+    "stopped": "bad",
+    "stalled": "free",
+    "busy": "live",
 }
 
 
@@ -33,7 +44,7 @@ class Group(NamedTuple):
     title: str
     states: tuple[State, ...]
 
-    async def count(self, db: Reader, search: str = "") -> int:
+    async def size(self, db: Reader, search: str = "") -> int:
         return await count_tasks(db, states=self.states, search=search or None)
 
     async def page(self, db: Reader, limit: int, offset: int = 0, search: str = "") -> list[Json]:
@@ -118,8 +129,8 @@ def record_line(check: Json) -> str:
 
 
 def tone(word: str) -> str:
-    """The colour of a state, a verdict, a result or a group: a key of `_TONES`, or "muted"."""
-    return next((name for name, words in _TONES.items() if word in words.split()), "muted")
+    """The colour of a state, a verdict, a result or a group."""
+    return _OWN_TONES.get(word) or TONES[COLOURS.get(word, "dim")]
 
 
 def _mode(fleet: Json) -> str:

@@ -16,6 +16,8 @@ from radar_fleet.views.attempts import find_attempt
 
 _DIFF = ("diff-tree", "-r", "-M", "--no-ext-diff", "--no-textconv", "--no-color")
 
+DIFF_STYLES = {"file": "bold", "meta": "dim", "hunk": "cyan", "add": "green", "remove": "red"}
+
 
 def own_commit(task: Task) -> str | None:
     """The commit that holds the task's work and nothing else."""

@@ -45,7 +45,9 @@ async def needs_you(
         )
     ]
     stop = [_stop(latch, counts["parked"])] if latch else []
-    found = [*stop, *await _of_resources(session), *shown, *behind, *await _errors(db)]
+    resources = await _of_resources(session)
+    stuck = await _stuck(db, resources) if counts["open"] else []
+    found = [*stop, *resources, *stuck, *shown, *behind, *await _errors(db)]
     return {
         "needs_you": found,
         "needs_more": number + len(stalls) - len(shown),
@@ -82,6 +84,19 @@ async def _of_resources(session: Session) -> list[Json]:
             reason = f"{problem} {advice or ''}".strip()
             found.append(_need("host", f"host {name} cannot be reached", reason, "radar doctor"))
     return found
+
+
+async def _stuck(db: Reader, told: list[Json]) -> list[Json]:
+    """Open tasks that nothing will start, unless a pause or a host has said why already."""
+    rows = await db.all(
+        "SELECT reason, fix, count(*) FROM tasks INDEXED BY tasks_stuck"
+        f" WHERE state = 'open' AND fix NOTNULL GROUP BY reason, fix LIMIT {ERRORS}"
+    )
+    return [
+        _need("held", f"{count(number, 'task')} cannot start", reason, fix)
+        for reason, fix, number in rows
+        if not any(need["reason"] in reason for need in told)
+    ]
 
 
 async def _errors(db: Reader) -> list[Json]:

@@ -1,7 +1,9 @@
 """Styled lines for a terminal. Every text that enters a page is made harmless on the way in."""
 
+import time
 from collections.abc import Sequence
 
+from radar_fleet.views import Json
 from radar_fleet.views.text import cells, last_lines, line, plain, start_of
 
 Span = tuple[str, str]  # text and its style: words from `_CODES`, which rich reads too
@@ -21,6 +23,9 @@ COLOURS = {
     for word in words.split()
 }
 
+_STEPS = {"tool": ("> ", "cyan"), "error": ("! ", "red"), "info": ("  ", "dim"), "text": ("  ", "")}
+
+RESULT_LINES = 4
 NARROWEST = 40
 UNBOUND_CELL = 200  # columns that a cell may fill where lines have no end
 
@@ -86,6 +91,15 @@ class Page:
         """Never cut or broken, so that it can be pasted."""
         for number, part in enumerate(plain(command).split("\n")):
             self.lines.append([(" " * indent + ("  " if number else "$ "), "dim"), (part, "cyan")])
+
+    def step(self, step: Json) -> None:
+        """One thing that an agent did."""
+        when = time.strftime("%H:%M:%S ", time.localtime(step["at"]))
+        if step["kind"] == "result":
+            self.output(step["text"], RESULT_LINES, len(when) + 2)
+        else:
+            sign, style = _STEPS.get(step["kind"], _STEPS["info"])
+            self.text(step["text"], style, lead=(when + sign, "dim"))
 
     def table(self, rows: Sequence[Sequence[Span]], indent: int = 0) -> None:
         """Aligned columns. Empty ones are left out, and the widest give way to fit."""

@@ -9,7 +9,7 @@ from radar_fleet.views.text import amount, clock, money, span
 LABEL = 11
 OUTPUT_LINES = 8
 
-_PURPOSES = {
+PURPOSES = {
     "candidate": "its work",
     "baseline": "the base, before any work",
     "pristine": "its work with trunk's tests",
@@ -114,7 +114,7 @@ def _add_evidence(page: Page, story: Json, attempt: str | None, whole: bool) -> 
     for record in records:
         code = f"exit {record['exit_code']}, " if record["exit_code"] else ""
         facts = f"{code}{span(record['duration'])}{', flaky' * record['flaky']}"
-        subject = _PURPOSES.get(record["purpose"], record["purpose"])
+        subject = PURPOSES.get(record["purpose"], record["purpose"])
         text = f"{record['result']} on {subject} ({record['commit'][:8]}, {facts})"
         expected = record["purpose"] == "baseline"
         _field(page, "evidence", text, "dim" if expected else COLOURS[record["result"]])

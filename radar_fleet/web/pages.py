@@ -43,7 +43,7 @@ async def task_list(site: Site, request: Request) -> Response:
     group = groups.get(query.get("group", ""))
     if group is None or not re.fullmatch(r"[1-9][0-9]{0,8}", query.get("page", "1")):
         raise UsageError("The list has no such group or page.", "Choose one under Tasks.")
-    total = await group.count(db, search)
+    total = await group.size(db, search)
     last = max(1, -(-total // ROWS))
     page = min(int(query.get("page", "1")), last)
     return await site.render(

@@ -13,6 +13,7 @@ from radar_fleet.system.terminal import visible
 from radar_fleet.views import board, text
 from radar_fleet.views.actions import ACTIONS
 from radar_fleet.views.needs import stranded_line
+from radar_fleet.views.story_page import PURPOSES
 from radar_fleet.views.watch import changes
 
 
@@ -37,7 +38,12 @@ class Site:
             auto_reload=False,
         )
         self.templates.globals.update(
-            url=self.url, token=self.token, text=text, board=board, ACTIONS=ACTIONS
+            url=self.url,
+            token=self.token,
+            text=text,
+            board=board,
+            ACTIONS=ACTIONS,
+            PURPOSES=PURPOSES,
         )
         self.templates.filters.update(tone=board.tone, visible=visible, stranded=stranded_line)
         for name in self.templates.list_templates():

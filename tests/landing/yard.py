@@ -3,11 +3,11 @@
 from contextlib import asynccontextmanager
 
 import anyio
-from radar_fleet.coordinator.verify import verify
 
 from radar_fleet.coordinator import integrate, trunk
 from radar_fleet.coordinator.driver import Driver
 from radar_fleet.coordinator.session import open_session
+from radar_fleet.coordinator.verify import verify
 from radar_fleet.model import NewTask, State
 from radar_fleet.registry import attempts, pauses, tasks, work
 from tests.support.repos import commit, git, make_repo

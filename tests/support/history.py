@@ -16,7 +16,6 @@ import time
 from collections import defaultdict
 
 from radar_fleet.gate.marks import FLAKY, OWN_TEST, PASSED_BEFORE
-
 from radar_fleet.model import TRUNK
 from radar_fleet.registry.database import FILE, open_registry
 from tests.support.repos import git

@@ -14,7 +14,6 @@ CREATE TABLE projects (
     name TEXT PRIMARY KEY,
     path TEXT NOT NULL UNIQUE,
     branch TEXT NOT NULL,
-    main_seen TEXT,  -- the branch's commit when trunk last held all of it
     behind TEXT,  -- why trunk is not published (or pushed) yet
     behind_fix TEXT
 );
@@ -74,6 +73,7 @@ CREATE TABLE tasks (
 CREATE INDEX tasks_ready ON tasks (priority DESC, id) WHERE state = 'open' AND waiting = 0;
 CREATE INDEX tasks_unfinished ON tasks (state, project) WHERE landed ISNULL AND override ISNULL;
 CREATE INDEX tasks_landed ON tasks (project, landed_at) WHERE landed NOTNULL;
+CREATE INDEX tasks_stuck ON tasks (reason, fix) WHERE state = 'open' AND fix NOTNULL;
 CREATE INDEX tasks_updated ON tasks (updated_at);
 
 -- How many tasks are in each state, so that counting them does not grow with history.
@@ -126,6 +126,7 @@ CREATE TABLE attempts (
     change TEXT,
     state TEXT NOT NULL DEFAULT 'live' CHECK (state IN ('live', 'fenced', 'ended')),
     lapsed INTEGER NOT NULL DEFAULT 0,
+    stalled INTEGER NOT NULL DEFAULT 0,
     stop TEXT,
     cursor INTEGER NOT NULL DEFAULT 0,
     verdict TEXT NOT NULL DEFAULT 'unknown' CHECK (verdict IN ('busy', 'idle', 'unknown', 'dead')),
@@ -153,6 +154,18 @@ CREATE UNIQUE INDEX one_live_attempt_per_task ON attempts (task) WHERE state = '
 CREATE INDEX attempts_unsettled ON attempts (host) WHERE state <> 'ended';
 CREATE INDEX attempts_paid ON attempts (agent) WHERE allowance NOTNULL;
 CREATE INDEX attempts_launched ON attempts (launched_at);
+
+-- What attempts used, by the hour of their launch, so that a sum does not grow with history.
+CREATE TABLE spend (
+    hour INTEGER NOT NULL,
+    agent TEXT NOT NULL,
+    attempts INTEGER NOT NULL DEFAULT 1,
+    priced INTEGER NOT NULL,  -- attempts whose cost is known
+    cost_usd REAL NOT NULL,
+    input_tokens INTEGER NOT NULL,
+    output_tokens INTEGER NOT NULL,
+    PRIMARY KEY (hour, agent)
+) WITHOUT ROWID;
 
 CREATE TABLE steps (
     attempt TEXT NOT NULL REFERENCES attempts,
@@ -203,7 +216,6 @@ CREATE TABLE verifications (
     CONSTRAINT "a pass exits with 0" CHECK (result <> 'pass' OR exit_code IS 0)
 );
 CREATE INDEX verifications_by_task ON verifications (task);
-CREATE INDEX verifications_by_tree ON verifications (tree);
 
 -- The intent to move trunk from `old` to `tip`, written before the move.
 CREATE TABLE landings (
@@ -255,8 +267,11 @@ CREATE TABLE list_items (
     file TEXT NOT NULL,
     item TEXT NOT NULL,
     task INTEGER NOT NULL UNIQUE REFERENCES tasks,
+    imported TEXT NOT NULL,  -- the item's terms when it was last read
+    stale INTEGER NOT NULL DEFAULT 1,  -- changes of state that the file does not show yet
     PRIMARY KEY (file, item)
 ) WITHOUT ROWID;
+CREATE INDEX list_items_stale ON list_items (file) WHERE stale;
 
 CREATE TABLE events (
     id INTEGER PRIMARY KEY,
@@ -380,4 +395,28 @@ CREATE TRIGGER task_recounted AFTER UPDATE OF project, state, landed ON tasks BE
     WHERE (project, state, landed) = (OLD.project, OLD.state, OLD.landed NOTNULL);
     INSERT INTO totals VALUES (NEW.project, NEW.state, NEW.landed NOTNULL, 1)
     ON CONFLICT DO UPDATE SET tasks = tasks + 1;
+END;
+
+CREATE TRIGGER list_item_goes_stale AFTER UPDATE OF state, landed, charges ON tasks BEGIN
+    UPDATE list_items SET stale = stale + 1 WHERE task = NEW.id;
+END;
+
+CREATE TRIGGER spend_counted AFTER INSERT ON attempts BEGIN
+    INSERT INTO spend VALUES (
+        CAST(NEW.launched_at / 3600 AS INTEGER), NEW.agent, 1, NEW.cost_usd NOTNULL,
+        ifnull(NEW.cost_usd, 0), ifnull(NEW.input_tokens, 0), ifnull(NEW.output_tokens, 0))
+    ON CONFLICT DO UPDATE SET attempts = attempts + 1, priced = priced + excluded.priced,
+        cost_usd = cost_usd + excluded.cost_usd,
+        input_tokens = input_tokens + excluded.input_tokens,
+        output_tokens = output_tokens + excluded.output_tokens;
+END;
+
+CREATE TRIGGER spend_recounted AFTER UPDATE OF cost_usd, input_tokens, output_tokens ON attempts
+WHEN (NEW.cost_usd, NEW.input_tokens, NEW.output_tokens)
+    IS NOT (OLD.cost_usd, OLD.input_tokens, OLD.output_tokens) BEGIN
+    UPDATE spend SET priced = priced + (NEW.cost_usd NOTNULL) - (OLD.cost_usd NOTNULL),
+        cost_usd = cost_usd + ifnull(NEW.cost_usd, 0) - ifnull(OLD.cost_usd, 0),
+        input_tokens = input_tokens + ifnull(NEW.input_tokens, 0) - ifnull(OLD.input_tokens, 0),
+        output_tokens = output_tokens + ifnull(NEW.output_tokens, 0) - ifnull(OLD.output_tokens, 0)
+    WHERE (hour, agent) = (CAST(NEW.launched_at / 3600 AS INTEGER), NEW.agent);
 END;

@@ -1,0 +1,159 @@
+"""The table of commands. A command's module is imported only when the command is used."""
+
+import importlib
+import inspect
+import io
+import os
+import sys
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperGroup
+
+from radar_fleet import __version__
+from radar_fleet.cli.common import warn
+from radar_fleet.errors import RadarError
+
+COMMANDS = {
+    "init": "init:init",
+    "doctor": "doctor:doctor",
+    "demo": "demo:demo",
+    "project add": "project:add",
+    "project list": "project:list_projects",
+    "host add": "host:add",
+    "host import": "host:import_inventory",
+    "host list": "host:list_hosts",
+    "host drain": "host:drain",
+    "host remove": "host:remove",
+    "service install": "service:install",
+    "service remove": "service:remove",
+    "task new": "task_new:new",
+    "task import": "task_import:import_tasks",
+    "task list": "task_read:list_tasks",
+    "task show": "task_read:show",
+    "task diff": "task_read:diff",
+    "task edit": "task_decide:edit",
+    "task answer": "task_decide:answer",
+    "task reopen": "task_decide:reopen",
+    "task cancel": "task_decide:cancel",
+    "task done": "task_decide:done",
+    "task submit": "landing:submit",
+    "task revert": "landing:revert",
+    "task retire": "landing:retire",
+    "run": "run:run",
+    "dispatch": "steps:dispatch",
+    "collect": "steps:collect",
+    "verify": "steps:verify",
+    "integrate": "steps:integrate",
+    "stop": "control:stop",
+    "go": "control:go",
+    "status": "status:status",
+    "logs": "logs:logs",
+    "inspect": "inspect:inspect",
+    "recover": "control:recover",
+    "report": "report:report",
+    "ui": "ui:ui",
+    "web": "web:web",
+    "gc": "steps:gc",
+    "memory add": "memory:add",
+    "memory list": "memory:list_notes",
+    "memory search": "memory:search",
+    "mcp": "mcp:mcp",
+    "setup": "setup:setup",
+    "help": "help:show_help",
+}
+
+GROUPS = {
+    "project": "Add and list repositories.\n\nExample:\n  radar project add shop ~/code/shop",
+    "host": "Add, list and remove servers.\n\nExample:\n  radar host add build1",
+    "service": "Keep a coordinator running under systemd.\n\nExample:\n  radar service install",
+    "task": "Open, read and decide on tasks.\n\nExample:\n  radar task show T12",
+    "memory": "Keep and search notes for agents.\n\nExample:\n  radar memory search --local retry",
+}
+
+_SETTINGS: dict[str, Any] = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
+
+
+class Commands(TyperGroup):
+    """The commands whose names start with `prefix`."""
+
+    def __init__(self, prefix: str = "", **attributes: Any) -> None:
+        attributes.update(rich_markup_mode=None, no_args_is_help=True)
+        super().__init__(**attributes)
+        self.prefix = prefix
+        names = (name.removeprefix(prefix) for name in COMMANDS if name.startswith(prefix))
+        unloaded: dict[str, Any] = dict.fromkeys(name.split()[0] for name in names)
+        self.commands = unloaded
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        if cmd_name not in self.commands:
+            return None
+        name = self.prefix + cmd_name
+        if name in GROUPS:
+            return Commands(f"{name} ", name=cmd_name, help=_keep_example(GROUPS[name]))
+        module, _, attribute = COMMANDS[name].partition(":")
+        function = getattr(importlib.import_module(f"radar_fleet.cli.{module}"), attribute)
+        single = typer.Typer(add_completion=False, rich_markup_mode=None)
+        single.command(cmd_name, help=_keep_example(inspect.getdoc(function) or ""))(function)
+        return typer.main.get_command(single)
+
+
+def _keep_example(text: str) -> str:
+    """Mark the example so that the help's line wrapping leaves it alone."""
+    return text.replace("\n\nExample", "\n\n\b\nExample")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"radar {__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Hand tasks to coding agents on your own servers, and land only what passes.
+
+    \b
+    Example:
+      radar task new --goal "Fix the rounding of prices" --accept "pytest tests/test_prices.py"
+      radar run
+    """
+
+
+def build_app() -> Any:
+    app = typer.Typer(cls=Commands, rich_markup_mode=None, context_settings=_SETTINGS)
+    app.callback()(_root)
+    return typer.main.get_command(app)
+
+
+def _check_arguments(arguments: list[str]) -> None:
+    if "RADAR_TASK" in os.environ and "RADAR_SCRATCH" in os.environ:
+        # An agent that finds the manager's `radar` gets the worker's, which records what it tried.
+        from radar_fleet.worker import tool
+
+        sys.exit(tool.main(arguments))
+    try:
+        " ".join(arguments).encode()
+    except UnicodeEncodeError:
+        warn("radar: An argument is not UTF-8 text. Convert it and try again.")
+        sys.exit(2)
+
+
+def run_app() -> None:
+    _check_arguments(sys.argv[1:])
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    try:
+        build_app()(prog_name="radar")
+    except RadarError as error:
+        warn(f"radar: {error}")
+        sys.exit(error.exit_code)
+    except OSError as error:
+        where = f" ({error.filename})" if error.filename else ""
+        warn(f"radar: {error.strerror or error}{where}. Mend that, and run the command again.")
+        sys.exit(1)

@@ -1,0 +1,68 @@
+"""`radar task new`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from radar_fleet.cli.common import Json, ProjectName, emit, warn, with_session
+from radar_fleet.coordinator import opening
+from radar_fleet.coordinator.doorbell import driver_pid
+from radar_fleet.coordinator.session import Session
+from radar_fleet.model import NewTask, parse_task_id
+from radar_fleet.views.tasks import task_object
+
+Agent = Annotated[str | None, typer.Option(metavar="A", help="The agent that goes first.")]
+Model = Annotated[str | None, typer.Option(metavar="M", help="That agent's model.")]
+After = Annotated[list[str] | None, typer.Option(metavar="T", help="A task that must land first.")]
+MayChange = Annotated[
+    list[str] | None,
+    typer.Option(metavar="GLOB", help="Existing tests or their settings that the work may change."),
+]
+With = Annotated[
+    list[Path] | None,
+    typer.Option("--with", metavar="FILE", help="An uncommitted file that lands with the work."),
+]
+Lock = Annotated[
+    list[str] | None, typer.Option(metavar="NAME", help="Tasks that share a lock take turns.")
+]
+
+
+@with_session
+async def new(
+    session: Session,
+    goal: Annotated[str, typer.Option(metavar="TEXT", help="What the agent is to do.")],
+    accept: Annotated[
+        str, typer.Option(metavar="CMD", help="Bash that exits with 0 once it is done.")
+    ],
+    project: ProjectName = None,
+    agent: Agent = None,
+    model: Model = None,
+    after: After = None,
+    may_change: MayChange = None,
+    with_files: With = None,
+    lock: Lock = None,
+    priority: Annotated[int, typer.Option(metavar="N", help="Higher goes first.")] = 0,
+    as_json: Json = False,
+) -> None:
+    """Open a task: a goal, and the command that proves it is met.
+
+    --after, --may-change, --with and --lock can each be given several times.
+
+    Example:
+      radar task new --goal "Round prices half up" --accept "pytest tests/test_prices.py"
+    """
+    chosen = await session.choose_project(project)
+    wanted = NewTask(
+        *(chosen.name, goal, accept, agent, model),
+        after=tuple(map(parse_task_id, after or ())),
+        may_change=tuple(may_change or ()),
+        locks=tuple(lock or ()),
+        priority=priority,
+        pinned=opening.read_pinned(chosen, with_files or ()),
+    )
+    task, warnings = await opening.open_task(session, wanted)
+    for warning in warnings:
+        warn(f"Warning: {warning}")
+    then = "The run takes it up." if driver_pid(session.config.home) else "Next: radar run"
+    emit(task_object(task), as_json, f"{task.name} is open in {task.project}. {then}")

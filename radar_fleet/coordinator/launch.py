@@ -1,0 +1,110 @@
+"""Putting together everything that a keeper needs to run an attempt."""
+
+import base64
+import os
+
+from anyio import to_thread
+
+from radar_fleet.config import Config, Project
+from radar_fleet.coordinator.brief import Story, write_brief
+from radar_fleet.coordinator.driver import Driver
+from radar_fleet.gate.checker import copied_files, project_env
+from radar_fleet.memory.notes import memory_folder
+from radar_fleet.model import Attempt, Task
+from radar_fleet.protocol import AgentSpec, Confinement, Launch, Note
+from radar_fleet.registry import attempts, tasks
+from radar_fleet.system.git import Git
+from radar_fleet.system.secrets import Redactor, secret_values
+
+BRIEF_NOTES = 4_000  # characters of notes in the brief
+SEARCHABLE_NOTES = 100_000  # and of those that the worker's `radar` can search
+HEARTBEAT_MOST = 15.0
+
+
+async def describe(driver: Driver, attempt: Attempt) -> tuple[Launch, Git]:
+    """The launch, from the registry alone, so a coordinator that adopts it can send it too."""
+    config, registry = driver.config, driver.registry
+    task = await tasks.get(registry, attempt.task)
+    projects = await driver.session.projects()
+    project = projects[task.project]
+    git = driver.git(project)
+
+    earlier = await attempts.of_task(registry, task.id) if attempt.fence > 1 else []
+    earlier = [other for other in earlier if other.fence < attempt.fence]
+    answers = await tasks.answers(registry, task.id) if earlier else []
+    pinned = await tasks.pinned_paths(registry, task.id) if attempt.start != attempt.base else []
+    diff = ""
+    if earlier and not attempt.resumes and attempt.start != attempt.base:
+        args = ("diff-tree", "-p", "--stat", "-M", attempt.base, attempt.start)
+        diff = (await to_thread.run_sync(git.run, *args)).stdout.decode(errors="replace")
+    close, notes = await _notes(config, task)
+    files = await to_thread.run_sync(copied_files, project) if project.copy else {}
+
+    agent = _agent(config, task, attempt)
+    env = project_env(project) | task.env
+    key = agent["env"].get(agent["key_env"] or "")
+    secrets = [*secret_values(env), *secret_values(agent["env"]), *([key] if key else [])]
+    story = Story(task, attempt, earlier, answers, pinned, diff, close)
+    confined = config.sandbox == "on" and config.hosts[attempt.host].is_local
+    launch = Launch(
+        attempt=attempt.id,
+        task=task.name,
+        number=attempt.number,
+        fence=attempt.fence,
+        incarnation=attempt.incarnation,
+        project=project.name,
+        base=attempt.base,
+        start=attempt.start,
+        goal=task.goal,
+        accept=task.accept,
+        brief=Redactor(secrets)(write_brief(story)),
+        notes=notes,
+        agent=agent,
+        setup=task.options.setup or project.setup,
+        env=env,
+        files={path: base64.b64encode(data).decode() for path, data in files.items()},
+        secrets=secrets,
+        deadline=task.options.deadline or config.deadline,
+        stall_after=config.stall_after,
+        heartbeat=min(config.lease / 6, HEARTBEAT_MOST),
+        confine=_confinement(config, project, projects) if confined else None,
+    )
+    return launch, git
+
+
+async def _notes(config: Config, task: Task) -> tuple[list[Note], list[Note]]:
+    """The notes for the brief, and the wider choice that the worker can search."""
+    if not memory_folder(config.home).exists():
+        return [], []
+    from radar_fleet.memory.recall import recall
+
+    def both() -> tuple[list[Note], list[Note]]:
+        about = (config.home, task.project, f"{task.goal}\n{task.accept}")
+        return recall(*about, BRIEF_NOTES), recall(*about, SEARCHABLE_NOTES)
+
+    return await to_thread.run_sync(both)
+
+
+def _agent(config: Config, task: Task, attempt: Attempt) -> AgentSpec:
+    agent = config.agent(attempt.agent)
+    key_env = agent.api.key_env if agent.api and attempt.allowance is not None else None
+    key = {key_env: os.environ[key_env]} if key_env and key_env in os.environ else {}
+    return AgentSpec(
+        name=agent.name,
+        command=agent.command,
+        model=attempt.model,
+        env=key | dict(agent.env),
+        key_env=key_env,
+        budget_usd=attempt.allowance,
+        yolo=agent.yolo or task.options.yolo,
+        resume=attempt.resumes,
+    )
+
+
+def _confinement(config: Config, project: Project, projects: dict[str, Project]) -> Confinement:
+    others = [str(other.path) for other in projects.values() if other.name != project.name]
+    return Confinement(
+        checkout=str(project.path),
+        read=[str(path) for path in project.sandbox_read],
+        hide=[str(config.home), *others],
+    )

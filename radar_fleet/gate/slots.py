@@ -1,0 +1,77 @@
+"""Taking turns at the laptop's few places for checks."""
+
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from typing import Literal
+
+import anyio
+
+Need = Literal["shared", "alone", "background"]
+
+GRACE = 2.0  # seconds that a real check waits before it takes the slot of a background one
+
+
+@dataclass(eq=False)
+class Turn:
+    need: Need
+    commit: str
+    slot: int = -1
+    crowded: bool = False  # another check ran during this one
+    granted: anyio.Event = field(default_factory=anyio.Event)
+    scope: anyio.CancelScope = field(default_factory=anyio.CancelScope)
+
+
+class Slots:
+    def __init__(self, size: Callable[[], int]) -> None:
+        self._size = size
+        self._held: dict[int, Turn] = {}
+        self._last: dict[int, str] = {}
+        self._waiting: list[Turn] = []
+        self._background: list[Turn] = []
+
+    @asynccontextmanager
+    async def take(self, need: Need, commit: str) -> AsyncIterator[Turn]:
+        """The block of a background turn may be cut short, and is then left without an error."""
+        turn = Turn(need, commit)
+        queue = self._background if need == "background" else self._waiting
+        queue.append(turn)
+        try:
+            self._grant()
+            if need != "background" and not turn.granted.is_set():
+                with anyio.move_on_after(GRACE):
+                    await turn.granted.wait()
+                if not turn.granted.is_set():
+                    self._make_room()
+            await turn.granted.wait()
+            with turn.scope:
+                yield turn
+        finally:
+            if turn.granted.is_set():
+                del self._held[turn.slot]
+            else:
+                queue.remove(turn)
+            self._grant()
+
+    def _make_room(self) -> None:
+        for other in self._held.values():
+            if other.need == "background":
+                other.scope.cancel()
+
+    def _grant(self) -> None:
+        while (queue := self._waiting or self._background) and self._fits(turn := queue[0]):
+            free = [slot for slot in range(self._size()) if slot not in self._held]
+            # A tree that is at the commit already costs nothing to prepare.
+            turn.slot = min(free, key=lambda slot: self._last.get(slot) != turn.commit)
+            for other in self._held.values():
+                other.crowded = turn.crowded = True
+            self._held[turn.slot], self._last[turn.slot] = queue.pop(0), turn.commit
+            turn.granted.set()
+
+    def _fits(self, turn: Turn) -> bool:
+        needs = [other.need for other in self._held.values()]
+        if not needs:
+            return True
+        if "alone" in (turn.need, *needs) or len(needs) >= self._size():
+            return False
+        return turn.need == "shared" or needs.count("background") < self._size() // 2

@@ -1,0 +1,240 @@
+"""What the manager can do. A docstring here is the tool's description for the model.
+
+Overriding and reopening are left out on purpose: each lifts a rule, which only a person may do.
+"""
+
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import anyio
+from anyio import to_thread
+from pydantic import Field
+
+from radar_fleet.coordinator import doorbell, manage, opening, requests
+from radar_fleet.coordinator.list_import import import_list as import_items
+from radar_fleet.coordinator.session import Session
+from radar_fleet.errors import RadarError
+from radar_fleet.mcp.managers import PYTHON
+from radar_fleet.memory import notes, search
+from radar_fleet.model import NewTask, State, parse_task_id
+from radar_fleet.registry import tasks
+from radar_fleet.views import diff, story
+from radar_fleet.views import status as status_view
+from radar_fleet.views import tasks as task_views
+from radar_fleet.views.watch import changes
+
+Json = dict[str, Any]
+TaskId = Annotated[str, Field(description="Such as T12.")]
+ProjectName = Annotated[
+    str | None, Field(description="By default, the repository that the agent was started in.")
+]
+Limit = Annotated[int, Field(ge=1, le=500)]
+
+# A result has to fit in the model's context.
+_OUTPUT_TAIL = 2000
+_LATEST = 6
+_ITEMS = 100
+_PATCH = 60_000
+
+_COLLECT_EVERY = 1.0
+
+
+async def open_task(
+    session: Session,
+    goal: Annotated[str, Field(description="In full: the worker sees nothing else of yours.")],
+    accept: Annotated[str, Field(description="Bash that fails now and exits 0 once it is done.")],
+    project: ProjectName = None,
+    agent: str | None = None,
+    model: str | None = None,
+    after: Annotated[Sequence[str], Field(description="Tasks that must land first.")] = (),
+    may_change: Annotated[Sequence[str], Field(description="Globs of tests it may edit.")] = (),
+    with_files: Annotated[Sequence[str], Field(description="Uncommitted files it needs.")] = (),
+    locks: Annotated[Sequence[str], Field(description="Tasks that share one take turns.")] = (),
+    priority: Annotated[int, Field(description="Higher goes first.", ge=-(10**9), le=10**9)] = 0,
+) -> Json:
+    """Open a task: a goal, and the acceptance command that radar runs to prove it."""
+    chosen = await session.choose_project(project)
+    new = NewTask(
+        project=chosen.name,
+        goal=goal,
+        accept=accept,
+        agent=agent,
+        model=model,
+        after=tuple(map(parse_task_id, after)),
+        may_change=tuple(may_change),
+        locks=tuple(locks),
+        priority=priority,
+        pinned=opening.read_pinned(chosen, [chosen.path / name for name in with_files]),
+    )
+    task, warnings = await opening.open_task(session, new)
+    return task_views.task_object(task) | {"warnings": warnings}
+
+
+async def import_list(
+    session: Session,
+    file: str,
+    project: ProjectName = None,
+    accept: Annotated[str | None, Field(description="For items that have no command.")] = None,
+    parallel: Annotated[bool, Field(description="Items need not run in order.")] = False,
+    dry_run: bool = False,
+) -> Json:
+    """Open a task for each item of a feature_list.json, prd.json or TOML list, or update them."""
+    imported = await import_items(session, Path(file), project, accept, parallel, dry_run=dry_run)
+    shown = [i._replace(goal=i.goal.partition("\n")[0][:200]) for i in imported.items[:_ITEMS]]
+    return imported._replace(items=shown).as_json() | {"total": len(imported.items)}
+
+
+async def run(session: Session) -> Json:
+    """Dispatch, verify, retry and land every task in the background, until nothing can move."""
+    if doorbell.driver_pid(session.config.home):
+        return {"message": "A run is under way, and takes up new tasks by itself."}
+    argv = [*PYTHON, "radar_fleet", "run", "--detach"]
+    done = await anyio.run_process(argv, stdin=subprocess.DEVNULL, check=False)
+    if done.returncode:
+        raise RadarError((done.stderr or done.stdout).decode(errors="replace").strip())
+    return {"message": done.stdout.decode(errors="replace").strip()}
+
+
+async def dispatch(session: Session, task: TaskId) -> Json:
+    """Start one attempt at one open task. `run` does this for all of them."""
+    await requests.request(session, "dispatch", tasks=[parse_task_id(task)])
+    return await show_task(session, task)
+
+
+async def watch(
+    session: Session,
+    task: TaskId,
+    seconds: Annotated[float, Field(ge=0, le=1800, description="The longest to wait.")] = 45,
+) -> Json:
+    """Wait until a task lands or needs you, and show it. With no run: until its agent ends."""
+    with anyio.move_on_after(seconds):
+        while await _will_move(session, parse_task_id(task)):
+            await _next_change(session)
+    return await show_task(session, task)
+
+
+async def _will_move(session: Session, task: int) -> bool:
+    is_driven = doorbell.driver_pid(session.config.home) is not None
+    now = await tasks.get(session.registry, task)
+    if is_driven:
+        in_review = now.state is State.VERIFIED and now.fix
+        return not (now.finished or in_review or now.state in (State.BLOCKED, State.PARKED))
+    if now.state is State.WORKING:
+        await requests.request(session, "collect")
+    return (await tasks.get(session.registry, task)).state is State.WORKING
+
+
+async def _next_change(session: Session) -> None:
+    """With no run, nothing writes to the registry until we collect."""
+    with anyio.move_on_after(_COLLECT_EVERY):
+        writes = changes(session.registry, every=0.05)
+        await anext(writes)
+        await anext(writes)
+
+
+async def verify(session: Session, task: TaskId) -> Json:
+    """Run a claimed task's acceptance command on its work. Only a pass makes it `verified`."""
+    await requests.request(session, "verify", tasks=[parse_task_id(task)])
+    return await show_task(session, task)
+
+
+async def close_task(
+    session: Session,
+    task: TaskId,
+    evidence: Annotated[str, Field(description="What you checked, for the record.")],
+) -> Json:
+    """Close a task. Refused unless radar holds a pass for its current work and command."""
+    return task_views.task_object(await manage.close(session, parse_task_id(task), evidence))
+
+
+async def integrate(session: Session) -> Json:
+    """Land the verified and closed tasks on the main branch, through the merge gate."""
+    return await requests.request(session, "integrate")
+
+
+async def answer(session: Session, task: TaskId, text: str) -> Json:
+    """Answer a worker's question, so that its task can go on."""
+    return task_views.task_object(await manage.answer(session, parse_task_id(task), text))
+
+
+async def edit_task(
+    session: Session, task: TaskId, reason: str, goal: str | None = None, accept: str | None = None
+) -> Json:
+    """Change a task's goal or command. Old and new are recorded, and earlier passes are void."""
+    fields = {k: v for k, v in {"goal": goal, "accept": accept}.items() if v is not None}
+    return task_views.task_object(await manage.edit(session, parse_task_id(task), fields, reason))
+
+
+async def cancel_task(session: Session, task: TaskId, reason: str) -> Json:
+    """Drop a task that has not landed. Its work so far is kept."""
+    return task_views.task_object(await manage.cancel(session, parse_task_id(task), reason))
+
+
+async def status(session: Session) -> Json:
+    """The fleet now: counts, what is running, and what waits for a decision."""
+    return await status_view.status(session)
+
+
+async def list_tasks(
+    session: Session, state: State | None = None, project: str | None = None, limit: Limit = 50
+) -> list[Json]:
+    """Tasks in brief, the latest change first."""
+    found = await task_views.list_tasks(
+        session.registry, states=[state] if state else (), project=project, limit=limit, recent=True
+    )
+    keys = ("id", "project", "title", "state", "attempts", "reason", "landed")
+    return [{key: task[key] for key in keys} for task in found]
+
+
+async def show_task(session: Session, task: TaskId) -> Json:
+    """A task with its latest attempts, its workers' claims, and what radar saw for itself."""
+    told = await story.task_story(session.registry, parse_task_id(task))
+    del told["events"]
+    for part in ("history", "claims", "verifications", "changes", "after", "dependents"):
+        told[part] = [
+            {key: _tail(value) for key, value in entry.items() if value is not None}
+            for entry in told[part][-_LATEST:]
+        ]
+    return told
+
+
+def _tail(value: Any) -> Any:
+    is_long = isinstance(value, str) and len(value) > _OUTPUT_TAIL
+    return f"…{value[-_OUTPUT_TAIL:]}" if is_long else value
+
+
+async def task_diff(session: Session, task: TaskId) -> Json:
+    """The change that a task's latest work makes."""
+    return await diff.task_diff(session, parse_task_id(task), limit=_PATCH)
+
+
+async def search_notes(
+    session: Session, words: str, project: str | None = None, limit: Limit = 10
+) -> Json:
+    """Search the decisions and lessons in memory, best first."""
+    found = await to_thread.run_sync(
+        search.search_notes, session.config.home, words, project, limit
+    )
+    described = [search.describe(note, words) for note in found.notes]
+    cut = [note | {"text": note["text"][:_OUTPUT_TAIL]} for note in described]
+    return {"notes": cut, "malformed": found.malformed[:_LATEST]}
+
+
+async def add_note(
+    session: Session,
+    text: str,
+    scope: Annotated[
+        str, Field(description="global, a project (shop), or paths in one (shop:src/billing).")
+    ] = notes.GLOBAL,
+) -> Json:
+    """Keep one decision or lesson. It is put in front of agents whose work it bears on."""
+    return {"path": str(notes.add_note(session.config.home, text, source=session.who, scope=scope))}
+
+
+READING = (status, list_tasks, show_task, task_diff, search_notes)
+ACTING = (
+    *(open_task, import_list, run, dispatch, watch, verify, close_task, integrate),
+    *(answer, edit_task, cancel_task, add_note),
+)

@@ -1,0 +1,95 @@
+"""What the end of an attempt means for its task."""
+
+from radar_fleet.model import Attempt, State, Task, salvage_ref
+from radar_fleet.protocol import Ending, Event
+from radar_fleet.registry import journal, tasks, work
+from radar_fleet.registry.database import Transaction
+
+
+async def settle(
+    tx: Transaction, attempt: Attempt, event: Event, ending: Ending, candidate: str | None
+) -> Task:
+    """Record an ending whose snapshot the laptop holds. `candidate` is the work to go on with."""
+    await _close(tx, attempt, event, ending)
+    task = await tasks.get(tx, attempt.task)
+    if ending["quarantine"]:
+        text = f"a tree that could not be saved whole is kept at {attempt.host}:"
+        tx.log("quarantined", text + ending["quarantine"], task.id, attempt.id)
+    if attempt.state == "fenced":
+        journal.refuse_stale(tx, attempt, "result")
+        if ending["commit"]:
+            tx.log(
+                "salvaged", f"its work is kept as {salvage_ref(attempt.id)}", task.id, attempt.id
+            )
+        return task
+    if ending["message"] and ending["outcome"] != "question":
+        await work.add_claim(tx, task.id, attempt.id, ending["message"])
+    task = await _move_on(tx, task, attempt, ending, candidate)
+    if attempt.stop == "stop" and task.state in (State.OPEN, State.CLAIMED):
+        return await work.park(tx, task, "stopped, with its work saved")
+    return task
+
+
+async def strand(tx: Transaction, attempt: Attempt, event: Event, ending: Ending, why: str) -> None:
+    """Record an ending whose snapshot cannot be brought over. The host keeps its tree."""
+    await _close(tx, attempt, event, ending | {"commit": None})
+    await tx.execute("UPDATE attempts SET uncollected = 1 WHERE id = ?", attempt.id)
+    reason = f"The work of {attempt.id} stays on {attempt.host}, as it cannot be fetched: {why}"
+    if attempt.state == "fenced":
+        tx.log("error", reason, attempt.task, attempt.id)
+    else:
+        await work.block(tx, await tasks.get(tx, attempt.task), reason)
+
+
+async def _close(tx: Transaction, attempt: Attempt, event: Event, ending: Ending) -> None:
+    usage = ending["usage"]
+    await tx.execute(
+        "UPDATE attempts SET state = 'ended', verdict = 'dead', source = 'its keeper',"
+        " lapsed = 0, cursor = ?, ended_at = ?, outcome = ?, fault = ?, detail = ?, commit_id = ?,"
+        " session = ?, input_tokens = ifnull(?, input_tokens),"
+        " output_tokens = ifnull(?, output_tokens), cost_usd = ifnull(?, cost_usd) WHERE id = ?",
+        *(event["seq"], journal.moment(tx, attempt, event)),
+        "fenced" if attempt.state == "fenced" else ending["outcome"],
+        *(ending["fault"], ending["detail"], ending["commit"], ending["session"]),
+        *(usage["input_tokens"], usage["output_tokens"], usage["cost_usd"], attempt.id),
+    )
+
+
+async def _move_on(
+    tx: Transaction, task: Task, attempt: Attempt, ending: Ending, candidate: str | None
+) -> Task:
+    outcome, detail = ending["outcome"], ending["detail"]
+    made: dict[str, object] = {
+        "attempt": attempt.id,
+        "base": attempt.base,
+        "commit_id": candidate,
+        "marks": [],
+    }
+    made["checkpoint"] = outcome != "finished"
+    unsaved = ending["quarantine"] and not candidate
+
+    if outcome in ("finished", "crashed", "deadline") and not unsaved:
+        if candidate:
+            said = "says it is done" if outcome == "finished" else f"left work behind: {detail}"
+            tx.log("claimed", f"{attempt.agent} {said}", task.id, attempt.id)
+            return await work.move(tx, task, State.CLAIMED, **made)
+        task = await tasks.update(tx, task, **made)
+        if outcome != "finished":
+            return await work.send_back(tx, task, None, detail or outcome, charge=True)
+        failure = "The attempt changed nothing."
+        if ending["message"]:
+            failure += f"\n\nIts last message:\n{ending['message']}"
+        return await work.send_back(tx, task, "empty", failure, charge=True)
+
+    # The rest cost nothing. An attempt that saved no tree leaves the earlier work in place.
+    task = await work.move(tx, task, State.OPEN, **(made if candidate else {}))
+    if outcome == "question":
+        task = await tasks.update(tx, task, question=ending["message"])
+        fix = f"radar task answer {task.name} 'YOUR ANSWER'"
+        return await work.block(tx, task, f"{attempt.agent} asks: {ending['message']}", fix)
+    if outcome == "stopped":
+        tx.log("interrupted", "stopped; any work is saved", task.id, attempt.id)
+        return task
+    detail = detail or "Its tree could not be saved."
+    tx.log("fault", f"no attempt is charged: {detail}", task.id, attempt.id, fault=ending["fault"])
+    return await work.count_free_fault(tx, task, detail)

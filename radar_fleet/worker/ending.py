@@ -1,0 +1,87 @@
+"""The end of every attempt: save the tree, then write the last event."""
+
+import contextlib
+import time
+from pathlib import Path
+
+from radar_fleet.agents.contract import Conclusion
+from radar_fleet.agents.ending import shorten
+from radar_fleet.errors import RadarError
+from radar_fleet.protocol import Ending, Fault, Record, Usage
+from radar_fleet.system.files import remove_tree
+from radar_fleet.worker.journal import Journal, is_disk_full
+from radar_fleet.worker.layout import Layout
+from radar_fleet.worker.snapshot import take_snapshot, untouched
+from radar_fleet.worker.trees import Tree
+
+DISK_FULL = Conclusion("fault", "The host's disk is full.", "disk_full")
+
+
+def stopped(reason: str) -> Conclusion:
+    return Conclusion("stopped", f"Stopped on the coordinator's word: {reason}.")
+
+
+def failure(layout: Layout, error: Exception, fault: Fault = "cannot_start") -> Conclusion:
+    """Trouble of the host's own, which is never charged to the agent."""
+    if is_disk_full(error) or layout.disk_is_full():
+        return DISK_FULL
+    if isinstance(error, RadarError):
+        return Conclusion("fault", error.cause, fault, error.fix or None)
+    return Conclusion("fault", f"{type(error).__name__}: {error}", fault)
+
+
+def ending_for(record: Record, conclusion: Conclusion) -> Ending:
+    """The ending of an attempt whose agent never ran."""
+    return Ending(
+        outcome=conclusion.outcome,
+        fault=conclusion.fault,
+        detail=conclusion.detail,
+        fix=conclusion.fix,
+        reset_at=conclusion.reset_at,
+        exit_code=None,
+        duration=0.0,
+        commit=untouched(record).commit,
+        quarantine=None,
+        message="",
+        session=None,
+        usage=Usage(input_tokens=None, output_tokens=None, cost_usd=None),
+    )
+
+
+def finish(layout: Layout, record: Record, journal: Journal, ending: Ending, alone: bool) -> None:
+    """`alone` says that none of the attempt's processes is left to change the tree."""
+    folder = layout.live / record["attempt"]
+    for name in ("launch", "secrets", "scratch"):  # first: the last may be what fills the disk
+        with contextlib.suppress(OSError):
+            remove_tree(folder / name)
+    tree = Tree.of(layout.project(record["project"]), record["attempt"])
+    if tree:
+        flaw = None if alone else "Some of its processes could not be ended."
+        # Until `ready` is there, the tree is half reset and holds no work.
+        if (folder / "ready").exists():
+            flaw = _save(layout, tree, record, folder / "pack", ending) or flaw
+        if flaw:
+            ending["quarantine"] = str(tree.path)
+            ending["detail"] += f" The tree is kept on the host. {shorten(flaw, 400)}"
+            ending["detail"] = ending["detail"].strip()
+    journal.add("ended", ending)
+    while not journal.flush(durable=True):
+        if tree:
+            tree.give_up_reserve()
+        time.sleep(0.5)
+
+
+def _save(layout: Layout, tree: Tree, record: Record, pack: Path, ending: Ending) -> str | None:
+    if layout.disk_is_full():
+        tree.give_up_reserve()
+    try:
+        ending["commit"], flaw = take_snapshot(tree, record, pack)
+    except (RadarError, OSError) as error:
+        pack.unlink(missing_ok=True)
+        flaw = str(error)
+        if ending["outcome"] == "finished":  # or it would pass for an attempt that did nothing
+            ending["outcome"] = "crashed"
+    full = flaw and (is_disk_full(flaw) or layout.disk_is_full())
+    if full and ending["outcome"] not in ("stopped", "question"):
+        ending["outcome"], ending["fault"] = "fault", "disk_full"
+    return flaw

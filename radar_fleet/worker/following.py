@@ -1,0 +1,93 @@
+"""Pushing journals down the link as they grow, and noticing keepers that have died."""
+
+import contextlib
+import functools
+import os
+import time
+from collections.abc import Callable
+
+from radar_fleet.protocol import Event, Record
+from radar_fleet.system.processes import boot_id
+from radar_fleet.worker.forks import Forks
+from radar_fleet.worker.frames import Message
+from radar_fleet.worker.journal import Reader, lock
+from radar_fleet.worker.launching import reap
+from radar_fleet.worker.layout import Layout
+
+SMALL_PACK = 64 << 10  # travels with the last event, which saves a round trip
+
+_ASK_LAUNCHER = 5.0  # seconds between questions to a scheduler about one job
+
+
+class Follower:
+    def __init__(
+        self, layout: Layout, forks: Forks, send: Callable[[Message, bytes], None]
+    ) -> None:
+        self._layout = layout
+        self._forks = forks
+        self._send = send
+        self._readers: dict[str, Reader] = {}
+        self._next_reaping: dict[str, float] = {}
+        self._fifo = layout.bells / f"{boot_id()}.{os.getpid()}"
+        self.bell: int | None = None
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._readers)
+
+    def follow(self, record: Record, cursor: int) -> None:
+        if self.bell is None:
+            with contextlib.suppress(OSError):  # then the sweep finds events, a little later
+                self._fifo.unlink(missing_ok=True)
+                os.mkfifo(self._fifo, 0o600)
+                self.bell = os.open(self._fifo, os.O_RDWR | os.O_NONBLOCK)
+        self._readers[record["attempt"]] = Reader(self._layout, record, cursor)
+
+    def answer_bell(self, bell: int) -> None:
+        self.push(*set(os.read(bell, 1 << 16).decode().split()))
+
+    def push(self, *attempts: str) -> None:
+        batch: list[Event] = []
+        for attempt in attempts:
+            if (reader := self._readers.get(attempt)) is None:
+                continue
+            while events := reader.read():
+                if reader.ended:
+                    self._push_pack(attempt, events[-1])
+                batch += events
+                if len(events) > 8 or len(batch) > 32:
+                    self._send({"events": batch}, b"")
+                    batch = []
+            if reader.ended:
+                del self._readers[attempt]
+                self._next_reaping.pop(attempt, None)
+        if batch:
+            self._send({"events": batch}, b"")
+
+    def sweep(self) -> None:
+        """Catch what no bell announced: a keeper on another machine, or a dead one."""
+        self.push(*self._readers)
+        for attempt, reader in self._readers.items():
+            if self._next_reaping.get(attempt, 0) <= time.monotonic():
+                self.reap_if_dead(reader.record, reader.cursor)
+
+    def reap_if_dead(self, record: Record, cursor: int) -> None:
+        with contextlib.suppress(OSError):  # a probe that fails proves nothing
+            if (held := lock(self._layout.live / record["attempt"])) is None:
+                return
+            if self._layout.settings["launcher"] != "process":
+                self._next_reaping[record["attempt"]] = time.monotonic() + _ASK_LAUNCHER
+            try:
+                self._forks.start(functools.partial(reap, self._layout, record, held, cursor), held)
+            finally:
+                os.close(held)
+
+    def close(self) -> None:
+        self._fifo.unlink(missing_ok=True)
+
+    def _push_pack(self, attempt: str, ended: Event) -> None:
+        if ended["data"]["commit"]:
+            path = self._layout.live / attempt / "pack"
+            with contextlib.suppress(FileNotFoundError), path.open("rb") as file:
+                if len(pack := file.read(SMALL_PACK + 1)) <= SMALL_PACK:
+                    self._send({"pack": attempt}, pack)

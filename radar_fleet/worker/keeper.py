@@ -1,0 +1,231 @@
+"""The keeper: one detached process that sees one attempt through, with or without a link."""
+
+import base64
+import fcntl
+import itertools
+import json
+import os
+import signal
+import sys
+import time
+from collections.abc import Sequence
+
+from radar_fleet.agents.catalog import adapter_for
+from radar_fleet.agents.contract import Adapter, Conclusion, Invocation, Run
+from radar_fleet.agents.ending import exit_sentence, shorten
+from radar_fleet.agents.environment import agent_environment
+from radar_fleet.protocol import Ending, Launch, Record
+from radar_fleet.system import processes, sandbox
+from radar_fleet.system.files import sync_folder
+from radar_fleet.system.provision import Provision, activate
+from radar_fleet.system.secrets import secret_values
+from radar_fleet.worker.child import Child
+from radar_fleet.worker.ending import ending_for, failure, finish
+from radar_fleet.worker.journal import Journal
+from radar_fleet.worker.layout import CODE, TAG, Layout, private
+from radar_fleet.worker.output import Cleaner
+from radar_fleet.worker.reporter import Reporter
+from radar_fleet.worker.supervision import LINGERED, Supervisor
+from radar_fleet.worker.trees import Tree
+
+_FIRST_LOCAL_SLOT = 100  # the laptop's checks have the numbers below
+
+# A process does not send these to itself. A shell or a sandbox reports them as 128 + number.
+_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP)
+
+
+class _Ended(Exception):
+    """The attempt is over before its agent has started."""
+
+    def __init__(self, conclusion: Conclusion) -> None:
+        self.conclusion = conclusion
+
+
+def keep(layout: Layout, record: Record, launch: Launch, journal: Journal, remote: bool) -> None:
+    os.environ[TAG] = record["incarnation"]
+    keeper = None
+    try:
+        keeper = _Keeper(layout, record, launch, journal, remote)
+        ending = keeper.run()
+    except Exception as error:
+        ending = Cleaner(launch["secrets"])(ending_for(record, failure(layout, error)))
+    finish(layout, record, journal, ending, keeper is None or keeper.alone)
+
+
+class _Keeper:
+    def __init__(
+        self, layout: Layout, record: Record, launch: Launch, journal: Journal, remote: bool
+    ) -> None:
+        processes.adopt_orphans()
+        self.layout, self.record, self.launch = layout, record, launch
+        self.folder = layout.live / record["attempt"]
+        self.scratch = self.folder / "scratch"
+        self.sessions = layout.sessions / record["task"]
+        self.env = agent_environment(launch["agent"], os.environ, launch["env"])
+        secrets = [*launch["secrets"], *secret_values(os.environ), *secret_values(self.env)]
+        self.cleaner = Cleaner(secrets)
+        self.reporter = Reporter(self.folder, journal, self.cleaner)
+        self.supervisor = Supervisor(layout, launch, self.reporter, remote)
+        self.child: Child | None = None
+        self.alone = True
+        self.memory_kills = processes.memory_kills()
+
+    def run(self) -> Ending:
+        try:
+            self._go_on()
+            conclusion = self._run_agent(*self._prepare())
+        except _Ended as ended:
+            conclusion = ended.conclusion
+        except Exception as error:
+            conclusion = self.supervisor.interruption() or failure(self.layout, error)
+        self._end_child()
+        self.reporter.log.close()
+        ending, state = ending_for(self.record, conclusion), self.reporter.state
+        if (adapter := self.reporter.adapter) and self.child and state["started"]:
+            ending["exit_code"] = self.child.exit_code
+            ending["duration"] = time.monotonic() - state["started"]
+            ending["session"], ending["usage"] = adapter.session, adapter.usage
+            asked = conclusion.outcome == "question"
+            ending["message"] = (state["question"] or "") if asked else adapter.message
+        cleaned: Ending = self.cleaner(ending)
+        return cleaned
+
+    def _go_on(self) -> None:
+        if conclusion := self.supervisor.interruption():
+            raise _Ended(conclusion)
+
+    def _prepare(self) -> tuple[Tree, Provision]:
+        launch = self.launch
+        self._make_scratch()
+        if self.cleaner.secrets:  # for an inspection to redact
+            with open(self.folder / "secrets", "x", opener=private) as file:
+                json.dump(self.cleaner.secrets, file)
+        tree = Tree.claim(self.layout.project(launch["project"]), launch["attempt"])
+        tree.check_out(launch["start"])
+        tree.set_aside_reserve()
+        files = {path: base64.b64decode(content) for path, content in launch["files"].items()}
+        provision = Provision(tree.git, tree.provisions, launch["setup"], launch["env"], files)
+        tree.clean(provision.kept)
+        tree.give_repository(self.record)
+        self.env.pop("RADAR_HOME", None)
+        self.env.update(
+            RADAR_TASK=launch["task"],
+            RADAR_ATTEMPT=str(launch["number"]),
+            RADAR_SLOT=str(self._take_slot()),
+            RADAR_SCRATCH=str(self.scratch),
+            RADAR_PYTHON=sys.executable,
+            TMPDIR=str(self.scratch / "tmp"),
+            PWD=str(tree.path),
+        )
+        self.env[TAG] = launch["incarnation"]
+        with provision.setting_up() as command:
+            if command is not None:
+                self._run_setup(tree, command)
+        return tree, provision
+
+    def _make_scratch(self) -> None:
+        (self.scratch / "tmp").mkdir(parents=True)
+        self.sessions.mkdir(exist_ok=True)
+        os.utime(self.sessions)
+        os.link(self.folder / "wake", self.scratch / "wake")
+        shown = ("task", "number", "goal", "accept", "notes")
+        task = {key: value for key, value in self.launch.items() if key in shown}
+        (self.scratch / "task.json").write_text(json.dumps(task))
+
+    def _take_slot(self) -> int:
+        """The lowest number that no attempt on this host has. It is ours until we exit."""
+        numbers = itertools.count(_FIRST_LOCAL_SLOT if self.layout.settings["local"] else 0)
+        while True:
+            number = next(numbers)
+            slot = os.open(self.layout.slots / str(number), os.O_RDWR | os.O_CREAT, 0o600)
+            try:
+                fcntl.flock(slot, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                os.close(slot)
+            else:
+                return number
+
+    def _run_setup(self, tree: Tree, command: str) -> None:
+        setup = Invocation(["bash", "-c", command], activate(tree.path, self.env), b"")
+        log = self.reporter.log
+        child = self._start(tree, setup, for_agent=False)
+        conclusion = self.supervisor.watch_setup(child)
+        self._end_child()
+        if conclusion or child.exit_code:
+            how = exit_sentence(f"The setup `{command}`", child.exit_code or 0, "")
+            said = shorten(log.tail.decode(errors="replace").strip())
+            failed = Conclusion("fault", f"{how}\n{said}".strip(), "setup")
+            raise _Ended(conclusion or self.supervisor.interruption() or failed)
+
+    def _run_agent(self, tree: Tree, provision: Provision) -> Conclusion:
+        launch, env = self.launch, activate(tree.path, self.env)
+        env = {**env, "PATH": f"{CODE / 'bin'}:{env.get('PATH', os.defpath)}"}
+        run = Run(
+            agent=launch["agent"],
+            brief=launch["brief"],
+            tree=tree.path,
+            git_dir=tree.agent_git_dir,
+            scratch=self.scratch,
+            sessions=self.sessions,
+            env=env,
+            confined=launch["confine"] is not None,
+            redact=self.cleaner.redact,
+        )
+        adapter = adapter_for(run)
+        invocation = adapter.invocation()
+        tree.exclude(provision.paths, invocation.exclude)
+        self._go_on()
+        self._mark_ready()
+        child = self._start(tree, invocation, for_agent=True)
+        self.reporter.started(adapter, child.pid, invocation.events)
+        ended_by = self.supervisor.watch_agent(child, adapter)
+        if ended_by:
+            self.supervisor.ask_to_stop(child, invocation.stop_signal)
+        self._end_child()
+        self.reporter.drain()
+        return self._conclude(adapter, child, ended_by)
+
+    def _mark_ready(self) -> None:
+        """From here on the tree may hold work, which must be found even after a power cut."""
+        with open(self.folder / "record", "rb") as record:
+            os.fsync(record.fileno())
+        (self.folder / "ready").touch()
+        sync_folder(self.folder)
+
+    def _start(self, tree: Tree, invocation: Invocation, *, for_agent: bool) -> Child:
+        argv: Sequence[str] = invocation.argv
+        env = invocation.env
+        if confinement := self.launch["confine"]:
+            confinement = {**confinement, "hide": [*confinement["hide"], str(self.layout.root)]}
+            keep = [tree.agent_git_dir, self.scratch, self.sessions, *invocation.writable]
+            read = [tree.cache.path, CODE, *invocation.readonly]
+            argv, env = sandbox.confine(
+                invocation.argv, confinement, env, tree=tree.path, keep=keep, read=read
+            )
+        reporter = self.reporter
+        readers = (reporter.on_stdout, reporter.on_stderr if for_agent else reporter.on_stdout)
+        self.child = Child(argv, env, tree.path, invocation.stdin, readers)
+        return self.child
+
+    def _end_child(self) -> None:
+        if self.child and self.alone:
+            self.alone = self.child.end()
+
+    def _conclude(self, adapter: Adapter, child: Child, ended_by: Conclusion | None) -> Conclusion:
+        if self.reporter.state["question"]:
+            return Conclusion("question", "The agent asked a question.")
+        if ended_by and ended_by is not LINGERED:
+            return ended_by
+        code = 0 if ended_by else child.exit_code or 0
+        conclusion = adapter.conclude(code, self.reporter.stderr)
+        if self.layout.disk_is_full():  # files may have been cut short without a word
+            return self.supervisor.interruption() or conclusion
+        if conclusion.outcome != "crashed":
+            return conclusion
+        number = next((each for each in _OUTSIDE if code in (-each, 128 + each)), None)
+        killed = number and f"The agent got {number.name} from outside."
+        if killed and number == signal.SIGKILL and processes.memory_kills() > self.memory_kills:
+            killed = "The host ran out of memory, and the kernel ended the agent."
+        return self.supervisor.interruption() or (
+            Conclusion("fault", killed, "killed") if killed else conclusion
+        )

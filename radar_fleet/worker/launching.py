@@ -1,0 +1,110 @@
+"""Starting a keeper, and standing in for one that died. Both run in a fork of the worker."""
+
+import json
+import os
+import sys
+from pathlib import Path
+from typing import Protocol
+
+from radar_fleet.agents.contract import Conclusion
+from radar_fleet.protocol import HostSettings, Launch, Record
+from radar_fleet.system import processes
+from radar_fleet.worker.ending import ending_for, failure, finish, stopped
+from radar_fleet.worker.journal import Journal, lock
+from radar_fleet.worker.keeper import keep
+from radar_fleet.worker.layout import CODE, TAG, Layout, private, read_record
+from radar_fleet.worker.state import read_state
+
+_ENTRY = (
+    "import sys; sys.path.insert(0, sys.argv[1]); "
+    "from radar_fleet.worker.launching import main; main(sys.argv[2])"
+)
+
+
+class Launcher(Protocol):
+    """Another way to start keepers than a fork of the worker."""
+
+    remote: bool  # the keeper may run on another machine that shares the folder
+
+    def start(self, argv: list[str], folder: Path, env: dict[str, str]) -> str | None:
+        """Have `argv` run, without waiting for it. Returns what it queues for, if anything."""
+
+    def is_pending(self, folder: Path) -> bool:
+        """Whether the keeper is yet to run, runs, or cannot be asked about."""
+
+    def cancel(self, folder: Path) -> None:
+        """Drop the keeper if it has not started."""
+
+
+def launcher_for(settings: HostSettings) -> Launcher | None:
+    if settings["launcher"] == "process":
+        return None
+    from radar_fleet.worker.launchers import for_host
+
+    return for_host(settings)
+
+
+def start(layout: Layout, record: Record, launch: Launch, held: int) -> None:
+    """Become the attempt's keeper, or hand it to the host's launcher. `held` is its lock."""
+    journal = Journal(layout, record, held)
+    folder = layout.live / record["attempt"]
+    try:
+        launcher = launcher_for(layout.settings)
+        if launcher and not layout.stop_reason(record["attempt"]):
+            with open(folder / "launch", "x", opener=private) as file:
+                json.dump([layout.settings, launch, launcher.remote], file)
+            argv = [sys.executable, "-I", "-c", _ENTRY, str(CODE), str(folder)]
+            if queued := launcher.start(argv, folder, dict(os.environ)):
+                journal.add("queued", {"detail": queued})
+                journal.flush()
+            return
+    except Exception as error:
+        finish(layout, record, journal, ending_for(record, failure(layout, error)), True)
+        return
+    keep(layout, record, launch, journal, remote=False)
+
+
+def main(path: str) -> None:
+    """The keeper that a launcher runs."""
+    folder = Path(path)
+    held, record = lock(folder, wait=True), read_record(folder)
+    if held is None or record is None or not (folder / "launch").exists():
+        return  # it ran before, or was given up for lost
+    settings, launch, remote = json.loads((folder / "launch").read_bytes())
+    (folder / "launch").unlink()
+    layout = Layout(settings)
+    keep(layout, record, launch, Journal(layout, record, held), remote)
+
+
+def reap(layout: Layout, record: Record, held: int, cursor: int) -> None:
+    """Nothing holds the journal's lock, and it has no last event: end the attempt."""
+    folder = layout.live / record["attempt"]
+    reason = layout.stop_reason(record["attempt"])
+    if (launcher := launcher_for(layout.settings)) and launcher.is_pending(folder):
+        if reason:
+            launcher.cancel(folder)
+        if not reason or launcher.is_pending(folder):
+            return
+    journal = Journal(layout, record, held, cursor)
+    if journal.ended:
+        return
+    alone = processes.end_all(lambda: processes.tagged(TAG, record["incarnation"]))
+    os.environ[TAG] = record["incarnation"]
+    state = read_state(folder)
+    here = state is not None and state["machine"] == os.uname().nodename
+    rebooted = state is not None and here and state["boot"] != processes.boot_id()
+    if state and state["question"]:
+        conclusion = Conclusion("question", "The agent asked a question.")
+    elif reason:
+        conclusion = stopped(reason)
+    elif launcher and state is None:
+        conclusion = Conclusion("fault", "The job was dropped before it started.", "killed")
+    else:
+        detail = "The host rebooted." if rebooted else "The attempt's keeper died."
+        conclusion = Conclusion("fault", detail, "host_lost")
+    ending = ending_for(record, conclusion)
+    if state:
+        ending["session"], ending["usage"] = state["session"], state["usage"]
+        ending["message"] = state["question"] or ""
+        ending["duration"] = state["written"] - (state["started"] or state["written"])
+    finish(layout, record, journal, ending, alone)

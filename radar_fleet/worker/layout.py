@@ -1,0 +1,82 @@
+"""Where things lie on a host."""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+from pathlib import Path
+from typing import cast
+
+from radar_fleet.errors import HostError
+from radar_fleet.protocol import HostSettings, Record
+
+CODE = Path(__file__).parents[2]
+
+TAG = "RADAR_INCARNATION"  # in the environment of every process of an attempt
+
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,79}")
+
+
+def checked_name(name: str) -> str:
+    if not _NAME.fullmatch(name):
+        raise HostError(f"{name!r} is not an id.", "Use letters, digits, dots and dashes.")
+    return name
+
+
+class Layout:
+    """One fleet's folders. Fleets that share a host share only code and slot numbers."""
+
+    def __init__(self, settings: HostSettings) -> None:
+        self.settings = settings
+        self.root = Path(os.path.abspath(os.path.expanduser(settings["dir"]))).resolve()
+        self.slots = self.root / "slots"
+        self.fleets = self.root / "fleets"
+        self.fleet = self.fleets / checked_name(settings["fleet"])
+        self.live = self.fleet / "live"  # attempts, until the laptop acknowledges them
+        self.done = self.fleet / "done"
+        self.stops = self.fleet / "stops"
+        self.bells = self.fleet / "bells"
+        self.sessions = self.fleet / "sessions"
+        self.projects = self.fleet / "projects"
+
+    def create(self) -> None:
+        self.fleets.mkdir(0o700, exist_ok=True)
+        self.slots.mkdir(0o700, exist_ok=True)
+        for folder in (self.live, self.done, self.stops, self.bells, self.sessions, self.projects):
+            folder.mkdir(parents=True, exist_ok=True)
+
+    def find(self, attempt: str) -> Path | None:
+        folders = (place / checked_name(attempt) for place in (self.live, self.done))
+        return next((folder for folder in folders if folder.is_dir()), None)
+
+    def project(self, name: str) -> Path:
+        digest = hashlib.sha256(os.fsencode(name)).hexdigest()[:8]
+        return self.projects / f"{re.sub('[^A-Za-z0-9]', '_', name)[:20]}-{digest}"
+
+    def stop_reason(self, attempt: str) -> str | None:
+        try:
+            return (self.stops / attempt).read_text() or "stop"  # a full disk leaves it empty
+        except FileNotFoundError:
+            return None
+
+    def disk_free(self) -> int:
+        return shutil.disk_usage(self.root).free
+
+    def disk_is_full(self) -> bool:
+        """Whether to end attempts now, while there is still room to save their work."""
+        disk = os.statvfs(self.root)
+        floor = max(self.settings["min_disk_mb"] << 16, 256 << 10)  # a sixteenth of the setting
+        return disk.f_bavail * disk.f_frsize < floor or (disk.f_files > 0 and disk.f_favail < 16)
+
+
+def read_record(folder: Path) -> Record | None:
+    try:
+        return cast(Record, json.loads((folder / "record").read_bytes()))
+    except (FileNotFoundError, ValueError):
+        return None
+
+
+def private(path: str, flags: int) -> int:
+    """An opener for files that only their owner may read."""
+    return os.open(path, flags, 0o600)

@@ -1,0 +1,75 @@
+"""What a host is like: the PATH of its user's terminal, its facts, and commands run there."""
+
+import contextlib
+import os
+import re
+import signal
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from radar_fleet.agents.catalog import find_agents
+from radar_fleet.errors import HostError
+from radar_fleet.protocol import HostFacts
+from radar_fleet.system.secrets import Redactor, secret_values
+from radar_fleet.worker.layout import Layout
+
+TIMED_OUT = 124  # as timeout(1) has it
+
+_SHELL_TIMEOUT = 10.0
+_OUTPUT_LIMIT = 64 << 10
+_ASK_PATH = "echo; echo radar-path; printenv PATH"  # the same in every shell
+
+
+def run(argv: Sequence[str], timeout: float) -> tuple[int, str]:
+    """The exit code and the end of the output. Whatever it leaves running cannot hold us up."""
+    with open(os.memfd_create("output"), "w+b") as output:
+        process = subprocess.Popen(
+            argv, stdin=subprocess.DEVNULL, stdout=output, stderr=output, start_new_session=True
+        )
+        try:
+            code = process.wait(timeout)
+        except subprocess.TimeoutExpired:
+            os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+            code = TIMED_OUT
+        output.seek(max(output.seek(0, os.SEEK_END) - _OUTPUT_LIMIT, 0))
+        return code, output.read(_OUTPUT_LIMIT).decode(errors="replace")
+
+
+def run_script(script: str, timeout: float) -> tuple[int, str]:
+    code, output = run(["bash", "-c", script], timeout)
+    return code, Redactor(secret_values(os.environ))(output)
+
+
+def terminal_path() -> str:
+    """nvm and its like are set up only in interactive shells, by login files or by rc files."""
+    shell, found = os.environ.get("SHELL", "/bin/sh"), []
+    for flags in (("-l", "-i"), ("-i",)):
+        with contextlib.suppress(OSError):
+            output = run([shell, *flags, "-c", _ASK_PATH], _SHELL_TIMEOUT)[1]
+            found += re.findall(r"^radar-path\n(.*)", output, re.M)
+    folders = ":".join([*found, os.environ.get("PATH", os.defpath)]).split(":")
+    return ":".join(dict.fromkeys(folder for folder in folders if folder.startswith("/")))
+
+
+def git_version() -> str:
+    try:
+        return run(["git", "--version"], _SHELL_TIMEOUT)[1].strip().removeprefix("git version ")
+    except FileNotFoundError:
+        raise HostError("git is not on its PATH.", "Install git there.") from None
+
+
+def facts(layout: Layout, git: str, psutil: bool) -> HostFacts:
+    memory = re.search(rb"MemAvailable: *(\d+)", Path("/proc/meminfo").read_bytes())
+    return HostFacts(
+        agents=find_agents(os.environ["PATH"]),
+        path=os.environ["PATH"],
+        python=sys.version.split()[0],
+        git=git,
+        psutil=psutil,
+        cpus=len(os.sched_getaffinity(0)),
+        memory_free=int(memory[1]) << 10 if memory else 0,
+        disk_free=layout.disk_free(),
+    )
