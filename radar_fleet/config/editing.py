@@ -16,6 +16,26 @@ from radar_fleet.config.settings import Config
 from radar_fleet.errors import RadarError
 from radar_fleet.system.files import read_text, replace_file
 
+_TEMPLATE = """\
+# radar's settings. None is required, and docs/configuration.md lists them all.
+# `radar project add` and `radar host add` write here too, and keep your comments.
+
+# agent_order = ["claude", "codex"]   # the first agent, then the one that takes over
+# verify_slots = 4                    # checks at once on this machine
+# verify_timeout = "20m"
+# deadline = "2h"                     # for each attempt
+
+# [agents.mine]                       # any other agent: bash runs it, with the brief on stdin
+# command = "my-agent --yes"
+"""
+
+
+def create_config(home: Path) -> bool:
+    """Write a file of comments, unless there is a file. Returns whether it did."""
+    file = Config(home).file
+    with _exclusive(home):
+        return not file.exists() and replace_file(file, _TEMPLATE.encode())
+
 
 @contextmanager
 def edit_config(home: Path) -> Iterator[tomlkit.TOMLDocument]:
