@@ -2,7 +2,12 @@
 
 import pytest
 
-pytest_plugins = ["tests.support.namespace", "tests.support.fleet"]
+pytest_plugins = [
+    "tests.support.namespace",
+    "tests.support.fleet",
+    "tests.support.sshd",
+    "tests.support.crew",
+]
 
 
 def pytest_addoption(parser):

@@ -11,8 +11,17 @@ import typer
 
 NEEDS_YOU = 3  # the exit code when work waits for the user
 
+
+def _task_ids(incomplete: str) -> list[tuple[str, str]]:
+    from radar_fleet.cli.completion import task_ids
+
+    return task_ids(incomplete)
+
+
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-TaskId = Annotated[str, typer.Argument(metavar="T", help="A task's id, such as T12.")]
+TaskId = Annotated[
+    str, typer.Argument(metavar="T", help="A task's id, such as T12.", autocompletion=_task_ids)
+]
 Reason = Annotated[str | None, typer.Option(metavar="TEXT", help="Why, for the record.")]
 ProjectName = Annotated[
     str | None,
