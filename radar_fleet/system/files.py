@@ -69,3 +69,10 @@ def sync_folder(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def is_short_of(room: int, path: Path) -> bool:
+    """Whether the disk that holds `path` has fewer bytes free than `room`, or hardly any inodes."""
+    disk = os.statvfs(path)
+    few_inodes = disk.f_files > 0 and disk.f_favail < 16
+    return few_inodes or (disk.f_blocks > 0 and disk.f_bavail * disk.f_frsize < room)

@@ -1,6 +1,7 @@
 """The end of every attempt: save the tree, then write the last event."""
 
 import contextlib
+import subprocess
 import time
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from radar_fleet.errors import RadarError
 from radar_fleet.protocol import Ending, Fault, Record, Usage
 from radar_fleet.system.files import remove_tree
 from radar_fleet.worker.journal import Journal, is_disk_full
-from radar_fleet.worker.layout import Layout
+from radar_fleet.worker.layout import Layout, temporary
 from radar_fleet.worker.snapshot import take_snapshot, untouched
 from radar_fleet.worker.trees import Tree
 
@@ -51,9 +52,10 @@ def ending_for(record: Record, conclusion: Conclusion) -> Ending:
 def finish(layout: Layout, record: Record, journal: Journal, ending: Ending, alone: bool) -> None:
     """`alone` says that none of the attempt's processes is left to change the tree."""
     folder = layout.live / record["attempt"]
-    for name in ("launch", "secrets", "scratch"):  # first: the last may be what fills the disk
-        with contextlib.suppress(OSError):
-            remove_tree(folder / name)
+    # These go first, as they may be what fills the disk.
+    for path in (folder / "launch", folder / "secrets", folder / "scratch", temporary(record)):
+        with contextlib.suppress(OSError, subprocess.SubprocessError):
+            remove_tree(path)
     tree = Tree.of(layout.project(record["project"]), record["attempt"])
     if tree:
         flaw = None if alone else "Some of its processes could not be ended."

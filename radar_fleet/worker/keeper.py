@@ -22,7 +22,7 @@ from radar_fleet.system.secrets import secret_values
 from radar_fleet.worker.child import Child
 from radar_fleet.worker.ending import ending_for, failure, finish
 from radar_fleet.worker.journal import Journal
-from radar_fleet.worker.layout import CODE, TAG, Layout, private
+from radar_fleet.worker.layout import CODE, TAG, Layout, private, temporary
 from radar_fleet.worker.output import Cleaner
 from radar_fleet.worker.reporter import Reporter
 from radar_fleet.worker.supervision import LINGERED, Supervisor
@@ -60,6 +60,7 @@ class _Keeper:
         self.layout, self.record, self.launch = layout, record, launch
         self.folder = layout.live / record["attempt"]
         self.scratch = self.folder / "scratch"
+        self.temporary = temporary(record)
         self.sessions = layout.sessions / record["task"]
         self.env = agent_environment(launch["agent"], os.environ, launch["env"])
         secrets = [*launch["secrets"], *secret_values(os.environ), *secret_values(self.env)]
@@ -101,12 +102,6 @@ class _Keeper:
             with open(self.folder / "secrets", "x", opener=private) as file:
                 json.dump(self.cleaner.secrets, file)
         tree = Tree.claim(self.layout.project(launch["project"]), launch["attempt"])
-        tree.check_out(launch["start"])
-        tree.set_aside_reserve()
-        files = {path: base64.b64decode(content) for path, content in launch["files"].items()}
-        provision = Provision(tree.git, tree.provisions, launch["setup"], launch["env"], files)
-        tree.clean(provision.kept)
-        tree.give_repository(self.record)
         self.env.pop("RADAR_HOME", None)
         self.env.update(
             RADAR_TASK=launch["task"],
@@ -114,17 +109,39 @@ class _Keeper:
             RADAR_SLOT=str(self._take_slot()),
             RADAR_SCRATCH=str(self.scratch),
             RADAR_PYTHON=sys.executable,
-            TMPDIR=str(self.scratch / "tmp"),
+            TMPDIR=str(self.temporary),
             PWD=str(tree.path),
         )
         self.env[TAG] = launch["incarnation"]
+        try:
+            return tree, self._provide(tree, launch["start"])
+        except _Ended as ended:
+            if ended.conclusion.fault != "setup" or launch["start"] == launch["base"]:
+                raise
+            said = ended.conclusion.detail
+        # The earlier work broke the setup. The agent mends that in what the base's setup makes.
+        provision = self._provide(tree, launch["base"])
+        tree.check_out(launch["start"])
+        tree.give_repository(self.record)
+        launch["brief"] += f"\n\nThe project's setup must pass, and now fails.\n{said}\n"
+        return tree, provision
+
+    def _provide(self, tree: Tree, commit: str) -> Provision:
+        launch = self.launch
+        tree.check_out(commit)
+        tree.set_aside_reserve()
+        files = {path: base64.b64decode(content) for path, content in launch["files"].items()}
+        provision = Provision(tree.git, tree.provisions, launch["setup"], launch["env"], files)
+        tree.clean(provision.kept)
+        tree.give_repository({**self.record, "start": commit})
         with provision.setting_up() as command:
             if command is not None:
                 self._run_setup(tree, command)
-        return tree, provision
+        return provision
 
     def _make_scratch(self) -> None:
-        (self.scratch / "tmp").mkdir(parents=True)
+        self.scratch.mkdir()
+        self.temporary.mkdir(0o700)
         self.sessions.mkdir(exist_ok=True)
         os.utime(self.sessions)
         os.link(self.folder / "wake", self.scratch / "wake")
@@ -197,7 +214,8 @@ class _Keeper:
         env = invocation.env
         if confinement := self.launch["confine"]:
             confinement = {**confinement, "hide": [*confinement["hide"], str(self.layout.root)]}
-            keep = [tree.agent_git_dir, self.scratch, self.sessions, *invocation.writable]
+            keep = [tree.agent_git_dir, self.scratch, self.temporary, self.sessions]
+            keep += invocation.writable
             read = [tree.cache.path, CODE, *invocation.readonly]
             argv, env = sandbox.confine(
                 invocation.argv, confinement, env, tree=tree.path, keep=keep, read=read

@@ -10,10 +10,14 @@ from typing import cast
 
 from radar_fleet.errors import HostError
 from radar_fleet.protocol import HostSettings, Record
+from radar_fleet.system.files import is_short_of
 
 CODE = Path(__file__).parents[2]
 
 TAG = "RADAR_INCARNATION"  # in the environment of every process of an attempt
+
+_TMP = Path("/tmp")
+_LEAST_FREE = 256 << 10
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,79}")
 
@@ -65,9 +69,13 @@ class Layout:
 
     def disk_is_full(self) -> bool:
         """Whether to end attempts now, while there is still room to save their work."""
-        disk = os.statvfs(self.root)
-        floor = max(self.settings["min_disk_mb"] << 16, 256 << 10)  # a sixteenth of the setting
-        return disk.f_bavail * disk.f_frsize < floor or (disk.f_files > 0 and disk.f_favail < 16)
+        floor = max(self.settings["min_disk_mb"] << 16, _LEAST_FREE)  # a sixteenth of the setting
+        return is_short_of(floor, self.root) or is_short_of(_LEAST_FREE, _TMP)
+
+
+def temporary(record: Record) -> Path:
+    """The attempt's TMPDIR. It is short, as the path of a socket in it may have only 107 bytes."""
+    return _TMP / f"radar-{checked_name(record['incarnation'])[:12]}"
 
 
 def read_record(folder: Path) -> Record | None:
