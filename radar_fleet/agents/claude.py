@@ -59,7 +59,7 @@ class Claude(StreamAdapter):
             *self.option("--resume", self.resume),
             *self.option("--max-budget-usd", run.agent["budget_usd"]),
         ]
-        home = self.folder("CLAUDE_CONFIG_DIR", ".claude")
+        home = self.folder(".claude", "CLAUDE_CONFIG_DIR")
         return Invocation(
             argv,
             {**_DEFAULTS, **run.env, **_FOREGROUND, **self._key()},

@@ -40,7 +40,7 @@ class Codex(StreamAdapter):
             *(("resume", self.resume) if self.resume else ()),
             "-",
         ]
-        home = self.folder("CODEX_HOME", ".codex")
+        home = self.folder(".codex", "CODEX_HOME")
         readonly = tuple(home / name for name in _SETTINGS)
         return Invocation(argv, run.env, run.brief.encode(), writable=(home,), readonly=readonly)
 

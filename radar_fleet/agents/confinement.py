@@ -55,4 +55,5 @@ def writable_folders(run: Run) -> list[str]:
     for always in _CACHES[:2]:
         (home / always).mkdir(exist_ok=True)
     caches = [home / name for name in _CACHES if (home / name).is_dir()]
-    return [str(folder.resolve()) for folder in (run.git_dir, run.scratch, *caches)]
+    own = (run.git_dir, run.scratch, Path(run.env.get("TMPDIR", run.scratch)))
+    return [str(folder.resolve()) for folder in (*own, *caches)]

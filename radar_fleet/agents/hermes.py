@@ -59,7 +59,7 @@ class Hermes(StreamAdapter):
             "TERMINAL_CWD": str(run.tree),
             "RADAR_MARK": self.mark,
         }
-        home = self.folder("HERMES_HOME", ".hermes")
+        home = self.folder(".hermes", "HERMES_HOME")
         return Invocation(
             argv,
             {**run.env, **env},

@@ -3,7 +3,6 @@
 import json
 import shlex
 from collections.abc import Iterator
-from pathlib import Path
 
 from radar_fleet.agents.confinement import without_sandbox
 from radar_fleet.agents.contract import Conclusion, Invocation
@@ -43,10 +42,7 @@ class Omp(StreamAdapter):
             *self.option("--model", run.agent["model"]),
             *self.option("--fork", self.resume),  # --resume would go back to the first tree
         ]
-        home, settings = (
-            Path(run.env["HOME"], ".omp"),
-            self.folder("PI_CODING_AGENT_DIR", ".omp/agent"),
-        )
+        home, settings = self.folder(".omp"), self.folder(".omp/agent", "PI_CODING_AGENT_DIR")
         return Invocation(
             argv,
             run.env,

@@ -80,9 +80,11 @@ class StreamAdapter(Adapter):
             raise RadarError(cause, "Export it, or remove `api` to use the login.")
         return None if name is None else self.run.env[name]
 
-    def folder(self, variable: str, default: str) -> Path:
-        """Where the agent keeps its login."""
-        return Path(self.run.env.get(variable) or Path(self.run.env["HOME"], default))
+    def folder(self, default: str, variable: str = "") -> Path:
+        """Where the agent keeps its login. A sandbox can only let through a folder that exists."""
+        folder = Path(self.run.env.get(variable) or Path(self.run.env["HOME"], default))
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+        return folder
 
     def write(self, name: str, text: str) -> str:
         path = self.run.scratch / name

@@ -25,7 +25,7 @@ case $n in {cases} *) {scripts[-1]}
 """
         write(fleet.root, {f"agents/{name}": program})
         fleet.env["PATH"] = f"{fleet.root}/agents:/usr/bin:/bin"
-        fleet.configure(agents={name: {"stagger": 0, **settings}})
+        fleet.configure(agents={name: {"stagger": "0s", **settings}})
 
     @property
     def launches(self):

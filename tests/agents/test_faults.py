@@ -17,7 +17,7 @@ def test_a_usage_limit_keeps_the_work_and_resumes_by_itself(fleet):
     claude = StandIn(fleet, "claude", limited, f"{WORK}; {replay('claude-resumed')}")
     task(fleet)
     fleet.run()
-    assert outcomes(fleet) == [("claude", "usage_limit", 0), ("claude", "finished", 0)]
+    assert outcomes(fleet) == [("claude", "usage_limit", 0), ("claude", "passed", 0)]
     assert {"half.txt", "T1.txt"} <= set(git(fleet.repo, "ls-tree", "--name-only", "main").split())
     assert "--resume=" in claude.saw(2, "arguments")
 
@@ -31,7 +31,7 @@ def test_during_a_usage_limit_only_tasks_tied_to_that_agent_wait(fleet):
     assert (claude.launches, pauses(fleet)) == (1, [("claude", "", "usage_limit")])
     assert fleet.sql("SELECT until FROM pauses")[0][0] > time.time() + 2 * 86400
     assert (fleet.state("T1"), outcomes(fleet)) == ("open", [("claude", "usage_limit", 0)])
-    assert (fleet.state("T2"), outcomes(fleet, "T2")) == ("done", [("codex", "finished", 0)])
+    assert (fleet.state("T2"), outcomes(fleet, "T2")) == ("done", [("codex", "passed", 0)])
     assert "5-hour limit" in said
 
 
@@ -42,7 +42,7 @@ def test_a_logout_disables_the_agent_on_that_host_and_names_the_fix(fleet):
     assert pauses(fleet) == [("codex", "local", "logged_out")]
     fleet.radar("go")
     fleet.run()
-    assert outcomes(fleet) == [("codex", "logged_out", 0), ("codex", "finished", 0)]
+    assert outcomes(fleet) == [("codex", "logged_out", 0), ("codex", "passed", 0)]
 
 
 def test_an_outage_waits_longer_each_time_and_charges_nothing(fleet):
@@ -91,10 +91,11 @@ def test_the_diff_and_the_check_decide_whatever_the_agent_reports(fleet):
 
 
 def test_an_agent_that_lingers_after_its_last_word_is_ended_and_its_work_lands(fleet):
-    StandIn(fleet, "claude", f"{WORK}; setsid sleep 600 & {lines('claude-work')}; sleep 600")
+    script = f"{WORK}; setsid sleep 600 & {lines('claude-work')}; sleep 600"
+    StandIn(fleet, "claude", script, env={"RADAR_GRACE": "0.2"})
     task(fleet)
     fleet.run()
-    assert (fleet.state("T1"), outcomes(fleet)) == ("done", [("claude", "finished", 0)])
+    assert (fleet.state("T1"), outcomes(fleet)) == ("done", [("claude", "passed", 0)])
     assert not [process for process in fleet.processes() if process.name() == "sleep"]
 
 
@@ -111,7 +112,7 @@ def test_a_huge_line_invalid_text_and_a_mentioned_limit_pause_nothing(fleet):
     StandIn(fleet, "claude", f"{WORK}; {noise}; {lines('claude-work', '1!{$!p}')}")
     task(fleet)
     fleet.run()
-    assert (fleet.state("T1"), outcomes(fleet)) == ("done", [("claude", "finished", 0)])
+    assert (fleet.state("T1"), outcomes(fleet)) == ("done", [("claude", "passed", 0)])
     assert fleet.events("paused") == []
     assert "usage limit reached" in fleet.radar("logs", "T1").stdout
 

@@ -76,6 +76,7 @@ def test_a_question_saves_the_tree_frees_the_slot_and_waits_for_the_answer(fleet
         """if [ $RADAR_TASK = T2 ]; then touch other.txt
         elif [ -e draft.txt ]; then grep 'Answer:' > answer.txt
         else touch draft.txt; radar ask 'Euros or pounds?'; sleep 600; fi""",
+        env={"RADAR_GRACE": "0.2"},
     )
     fleet.new("Price it.", "grep -q Pounds answer.txt")
     fleet.new("Something else.", "test -f other.txt")
@@ -85,7 +86,7 @@ def test_a_question_saves_the_tree_frees_the_slot_and_waits_for_the_answer(fleet
     assert (fleet.state("T1"), fleet.state("T2")) == ("blocked", "done")
     fleet.radar("task", "answer", "T1", "Pounds.")
     fleet.run()
-    assert outcomes(fleet) == [("asker", "question", 0), ("asker", "finished", 0)]
+    assert outcomes(fleet) == [("asker", "question", 0), ("asker", "passed", 0)]
     assert fleet.state("T1") == "done"
 
 

@@ -5,9 +5,10 @@ with scripted_model() as model:
 """
 
 import json
+import re
 import threading
 import time
-from collections import deque
+from collections import defaultdict, deque
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
@@ -61,32 +62,36 @@ class Model(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests = []  # the bodies of the requests that the script answered
         self.keys = set()  # every credential that was sent
-        self._replies = deque()
+        self._scripts = defaultdict(deque)
         self._lock = threading.Lock()
 
-    def script(self, *replies):
-        """Add replies, one for each request. A function is called then, to give the reply."""
-        self._replies.extend(replies)
+    def script(self, *replies, task=None):
+        """Add replies, one for each request. A function is called then, to give the reply.
 
-    def recover(self):
+        With `task`, they are for the requests that hold its brief, so tasks can run side by side.
+        """
+        self._scripts[task].extend(replies)
+
+    def recover(self, task=None):
         with self._lock:
-            assert isinstance(self._replies.popleft(), Failure)
+            assert isinstance(self._scripts[task].popleft(), Failure)
 
     def heard(self, request=-1):
         """Every string in one request, as plain text."""
         return "\n".join(_strings(self.requests[request]))
 
     def answer(self, body):
+        named = re.search(r"# Task (T\d+)", json.dumps(body))
         with self._lock:
+            replies = self._scripts[named[1] if named and named[1] in self._scripts else None]
             # Titles, summaries and quota probes come with no tools, and are not part of the turn.
             if not body.get("tools") and "input" not in body:
-                failing = self._replies and isinstance(self._replies[0], Failure)
-                return self._replies[0] if failing else say("Noted.")
+                return replies[0] if replies and isinstance(replies[0], Failure) else say("Noted.")
             self.requests.append(body)
-            reply = self._replies.popleft() if self._replies else say("The script has ended.")
+            reply = replies.popleft() if replies else say("The script has ended.")
             reply = reply() if callable(reply) else reply
             if isinstance(reply, Failure):
-                self._replies.appendleft(reply)
+                replies.appendleft(reply)
             return reply
 
 

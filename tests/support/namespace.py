@@ -2,6 +2,7 @@
 
 The named agents are installed first. Then the test and its function-scoped fixtures run in a
 forked process with a network namespace of its own, so nothing they start can reach a real model.
+With `ordinary=True` that process gives up root too, and `tmp_path` with it.
 """
 
 import ctypes
@@ -17,6 +18,8 @@ from pathlib import Path
 
 import pytest
 from _pytest.runner import runtestprotocol
+
+from tests.support.ordinary import become_ordinary
 
 CLONE_NEWUSER, CLONE_NEWNET = 0x10000000, 0x40000000
 SIOCSIFFLAGS, IFF_UP = 0x8914, 1
@@ -78,6 +81,8 @@ def _run(item, timeout, output):
             for need in marker.args:  # an agent's name, or a function that downloads something
                 need() if callable(need) else install(need)
         isolate()
+        if any(marker.kwargs.get("ordinary") for marker in item.iter_markers("isolated")):
+            become_ordinary()
         signal.setitimer(signal.ITIMER_REAL, timeout)
         reports = runtestprotocol(item, log=False, nextitem=item.parent)
         json.dump([_plain(item, report) for report in reports], output)
