@@ -138,6 +138,7 @@ CREATE TABLE attempts (
     charged INTEGER NOT NULL DEFAULT 0,
     commit_id TEXT,
     uncollected INTEGER NOT NULL DEFAULT 0,
+    unacknowledged INTEGER NOT NULL DEFAULT 0,  -- it has ended, and its host is yet to be told so
     session TEXT,
     input_tokens INTEGER,
     output_tokens INTEGER,
@@ -152,6 +153,7 @@ CREATE TABLE attempts (
 );
 CREATE UNIQUE INDEX one_live_attempt_per_task ON attempts (task) WHERE state = 'live';
 CREATE INDEX attempts_unsettled ON attempts (host) WHERE state <> 'ended';
+CREATE INDEX attempts_unacknowledged ON attempts (host) WHERE unacknowledged;
 CREATE INDEX attempts_paid ON attempts (agent) WHERE allowance NOTNULL;
 CREATE INDEX attempts_launched ON attempts (launched_at);
 

@@ -1,0 +1,2 @@
+def faces(root, rounds):
+    yield from ()
