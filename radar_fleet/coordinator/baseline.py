@@ -1,7 +1,10 @@
 """Running a task's command on its base, to learn whether a pass says anything about the work."""
 
+from collections.abc import Sequence
+
 from anyio.to_thread import run_sync
 
+from radar_fleet.config import Project
 from radar_fleet.coordinator.driver import Driver
 from radar_fleet.coordinator.gating import job_of
 from radar_fleet.gate import marks
@@ -36,9 +39,7 @@ async def on_base(driver: Driver, task: Task, base: str, *, background: bool) ->
     """Tasks that share a tree and a command share one run."""
     project = await driver.session.project(task.project)
     git = driver.git(project)
-    commit = base
-    if files := await tasks.pinned_files(driver.registry, task.id):
-        commit = await run_sync(lambda: with_files(git, base, files, parent=base))
+    commit = await with_pinned(driver, project, base, [task])
     key = (await run_sync(objects(git).tree_of, commit), job_of(task))
     known: dict[object, Check] = driver.keep("baselines", dict)
     async with driver.alone(("baseline on", *key, background)):
@@ -53,3 +54,13 @@ async def on_base(driver: Driver, task: Task, base: str, *, background: bool) ->
                 background=background,
             )
         return known[key]
+
+
+async def with_pinned(driver: Driver, project: Project, base: str, owners: Sequence[Task]) -> str:
+    """`base` with the files that the user pinned, which no agent may weaken either."""
+    files: dict[str, bytes] = {}
+    for task in owners:
+        files |= await tasks.pinned_files(driver.registry, task.id)
+    if not files:
+        return base
+    return await run_sync(lambda: with_files(driver.git(project), base, files, parent=base))

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import anyio
 from anyio.to_thread import run_sync
 
+from radar_fleet.coordinator.baseline import with_pinned
 from radar_fleet.coordinator.gating import Gate, Job, Results, by_job, not_passing
 from radar_fleet.coordinator.trunk import Record
 from radar_fleet.gate.pristine import Guarded, guard
@@ -84,10 +85,11 @@ async def _with_trunks_tests(gate: Gate, found: Judgement) -> list[Guarded]:
         return []
     checker, git = gate.driver.checker, gate.driver.git(gate.project)
     free = await run_sync(free_to_change, git, train)
+    given = await with_pinned(gate.driver, gate.project, train.base, train.members)
     guarded: dict[Job, Guarded | None] = dict.fromkeys(jobs)
 
     async def run_one(job: Job) -> None:
-        terms = (gate.project, train.base, train.tip, job.command, free)
+        terms = (gate.project, given, train.tip, job.command, free)
         guarded[job] = await guard(checker, git, *terms, env=json.loads(job.env), setup=job.setup)
 
     async with anyio.create_task_group() as group:

@@ -40,7 +40,8 @@ async def verify(driver: Driver, seen: Task) -> None:
         return
     assert task.base and task.commit_id
     git = driver.git(project)
-    change = Work(git, task.base, task.commit_id, task.accept)
+    given = await baseline.with_pinned(driver, project, task.base, [task])
+    change = Work(git, given, task.commit_id, task.accept)
     screened = await run_sync(screen, change, matcher(task.may_change), project.max_file_mb)
     if screened.holds or screened.debris or await _proves_nothing(driver, task):
         async with driver.registry.transaction() as tx:
@@ -51,7 +52,7 @@ async def verify(driver: Driver, seen: Task) -> None:
     check = await _run(driver, project, task, task.commit_id)
     guarded = None
     if check.result == "pass":
-        terms = (project, task.base, task.commit_id, task.accept, task.may_change)
+        terms = (project, given, task.commit_id, task.accept, task.may_change)
         guarded = await guard(driver.checker, git, *terms, env=task.env, setup=task.options.setup)
     async with driver.registry.transaction() as tx:
         record = await work.add_record(tx, project.name, task, "candidate", check)

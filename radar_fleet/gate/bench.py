@@ -178,7 +178,9 @@ class _Run:
             return "fail", list(hints(self.enclosure, self.tree, ran.output))[:3]
         if ran.whole and (runner := runners.ran_nothing(ran.output, self._read)):
             return "fail", [f"{runner} {runners.NO_TESTS}, so the command proves nothing."]
-        if ran.whole and (runner := runners.ended_early(self.order.command, ran.output)):
+        if ran.whole and (
+            runner := runners.ended_early(self.order.command, ran.output, self._read)
+        ):
             return "fail", [f"{runner} was made to exit before it gave a result."]
         return "pass", []
 

@@ -15,13 +15,13 @@ def new_tests(old: str, new: str) -> set[str]:
     return after - before
 
 
-def graft(old: str, new: str, command: str, taken: Collection[str] = ()) -> str:
-    """`taken` are names that the old tests get from elsewhere."""
+def graft(old: str, new: str, command: str | None, taken: Collection[str] = ()) -> str:
+    """With no `command`, all new tests. `taken` are names that the old ones get from elsewhere."""
     try:
         stock, scion = ast.parse(old), ast.parse(new)
     except (SyntaxError, ValueError, RecursionError):
         return old
-    unasked = {name for name in new_tests(old, new) if not re.search(rf"\b{name}\b", command)}
+    unasked = new_tests(old, new) - set(re.findall(r"\w+", command)) if command else set()
     used = {*re.findall(r"\w+", old), *taken}
     return ast.unparse(stock) if _add(stock.body, scion.body, used, unasked) else old
 

@@ -21,14 +21,16 @@ _SETTINGS = re.compile(
     r"|(GNU)?[Mm]akefile|[^/]+\.mk|\.?[Jj]ustfile|Taskfile\.ya?ml|CMakeLists\.txt"
     r"|(jest|vitest|vite|ava|playwright|cypress|karma|eslint|babel)\.(conf(ig)?|setup|workspace)\..+"
     r"|setupTests\..+|\.(mocharc|nycrc|c8rc|taprc|eslintrc|babelrc)(\..+)?|\.eslintignore"
-    r"|tsconfig[^/]*\.json|\.npmrc|\.yarnrc(\.yml)?|bunfig\.toml"
-    r"|\.cargo/config(\.toml)?|\.config/nextest\.toml|\.?clippy\.toml"
+    r"|tsconfig[^/]*\.json|\.npmrc|node\.config\.json|\.yarnrc(\.yml)?|bunfig\.toml"
+    r"|\.cargo/config(\.toml)?|\.config/nextest\.toml|\.?clippy\.toml|rust-toolchain(\.toml)?"
     r"|go\.work|\.golangci\.\w+|\.shellcheckrc|\.rspec|phpunit\.xml(\.dist)?"
     r")$"
     # These would be found in place of the runner itself.
     r"|^(src/)?(_?pytest|unittest|pluggy|doctest|coverage|mypy|ruff)(\.pyc?$|/)"
     r"|(^|/)(node_modules|\.venv)/|\.(dist|egg)-info/entry_points\.txt$"
 )
+
+_LOADED = re.compile(r"(\.pyc?|_test\.go|\.[cm]?[jt]sx?)$")
 
 # A new test that does one of these changes how the others run.
 _REACHES_OUT = {
@@ -47,6 +49,11 @@ def is_case(path: str) -> bool:
 def is_test(path: str) -> bool:
     """A test, or a helper or an expected result of one."""
     return is_case(path) or bool(_TEST_FOLDER.search(path) or _EXPECTATION.search(path))
+
+
+def shares_a_process(path: str) -> bool:
+    """Code that a runner may load beside other tests, where it could change their result."""
+    return is_test(path) and bool(_LOADED.search(path))
 
 
 def is_settings(path: str) -> bool:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from anyio.to_thread import run_sync
 
 from radar_fleet.config import Project
-from radar_fleet.gate import graft, layouts, merge, runners, sections
+from radar_fleet.gate import graft, layouts, makefiles, merge, runners, sections
 from radar_fleet.gate.checker import Checker
 from radar_fleet.gate.globs import matcher
 from radar_fleet.gate.named import Named
@@ -18,22 +18,23 @@ from radar_fleet.model import Check
 from radar_fleet.system.git import Git
 
 _SKIPPED = re.compile(r"\d+ skipped\b.* in \d|\(skipped=")
+_LEAVES_OUT = re.compile(r"ignore|exclude|deselect|skip", re.I)
+_VERBS = ("test", "run")
 
 
 class Guarded(NamedTuple):
     check: Check
     paths: list[str]  # what was put back
-
-    @property
-    def selects_only_new_tests(self) -> bool:
-        """Trunk has no test that the command picks, so there was none to weaken."""
-        output = self.check.output
-        none = runners.ran_nothing(output) or "Error: No test files found" in output
-        return self.check.result == "fail" and bool(none) and not _SKIPPED.search(output)
+    selects_only_new_tests: bool = False  # trunk has none that the command picks, to be weakened
 
     @property
     def held(self) -> bool:
         return self.check.result == "pass" or self.selects_only_new_tests
+
+
+class Restored(NamedTuple):
+    commit: str
+    paths: list[str]
 
 
 async def guard(
@@ -49,11 +50,24 @@ async def guard(
     setup: str | None = None,
 ) -> Guarded | None:
     """None if `commit` changes nothing that decides the command's verdict."""
-    restored = await run_sync(Work(git, base, commit, command).restored, may_change)
+    work = Work(git, base, commit, command)
+    restored = await run_sync(work.restored, may_change)
     if restored is None:
         return None
-    pristine, paths = restored
-    return Guarded(await checker.run(project, pristine, command, env=env, setup=setup), paths)
+    check = await checker.run(project, restored.commit, command, env=env, setup=setup)
+    if check.result != "fail" or runners.names_a_failure(check.output):
+        return Guarded(check, restored.paths)
+    # A runner that exits with an error for having no test cuts short whatever follows it.
+    ran_through = check.exit_code == 0 or len(work.named.runs) == 1
+    if ran_through and runners.ran_nothing(check.output) and not _SKIPPED.search(check.output):
+        return Guarded(check, restored.paths, selects_only_new_tests=True)
+    # No old test is red, so the command may need the new ones, as a floor on coverage does.
+    grafted = await run_sync(lambda: work.restored(may_change, keep_new=True))
+    if grafted is None:
+        return None
+    if grafted.commit != restored.commit:
+        check = await checker.run(project, grafted.commit, command, env=env, setup=setup)
+    return Guarded(check, grafted.paths)
 
 
 class Work:
@@ -72,62 +86,123 @@ class Work:
         return Named(self.store, self.base, self.command)
 
     @functools.cached_property
+    def _new_tests(self) -> set[str]:
+        """The ways in which a command could name a test that the work brings."""
+        names: set[str] = set()
+        for path, old, new in self.changes:
+            if old is None and layouts.is_case(path):
+                stem = posixpath.splitext(path)[0]
+                names |= {path, stem.replace("/", "."), posixpath.basename(path)}
+                names |= {posixpath.basename(stem)} if path.endswith(".rs") else set()
+            if old and path.endswith(".py") and layouts.is_test(path):
+                names |= graft.new_tests(self.store.text(old), self.store.text(new))
+        return names
+
+    def _is_new_test(self, word: str) -> bool:
+        path, *inner = word.removeprefix("./").split("::")
+        parts = path.split(".")
+        modules = (".".join(parts[:end]) for end in range(1, len(parts)))
+        return not self._new_tests.isdisjoint([path, parts[-1], *inner, *modules])
+
+    @functools.cached_property
     def names_new_tests(self) -> bool:
         """The command asks by name for a file, a folder or a test that the work brings."""
-        words = set(re.findall(r"\w+", self.command))
-        for path, old, new in self.changes:
-            if old is None and (self.named.relies_on(path) or self._in_new_named_folder(path)):
-                return True
-            if path.endswith(".py") and layouts.is_test(path):
-                added = graft.new_tests(self.store.text(old), self.store.text(new))
-                if words & (added | ({posixpath.basename(path)[:-3]} if old is None else set())):
-                    return True
-        return False
+        added = (change.path for change in self.changes if change.old is None)
+        return any(map(self._is_named, added)) or any(
+            self._is_new_test(word) for word in re.findall(r"[\w./:-]+", self.command)
+        )
 
-    def _in_new_named_folder(self, path: str) -> bool:
-        folders = (folder for folder in self.named.judges if path.startswith(f"{folder}/"))
-        return any(self.store.find(self.base, folder) is None for folder in folders)
+    @property
+    def _runs_only_new_tests(self) -> bool:
+        if len(self.named.runs) != 1 or _LEAVES_OUT.search(self.command):
+            return False
+        words = [word for word in self.named.runs[0] if word[:1] != "-" and word not in _VERBS]
+        return bool(words) and all(map(self._is_new_test, words))
 
-    def restored(self, may_change: Sequence[str]) -> tuple[str, list[str]] | None:
-        """A commit of the work with trunk's versions put back, and the paths that needed it."""
+    def _is_named(self, added: str) -> bool:
+        if not self.named.runs_something or added in self.named.targets:
+            return False
+        folders = (folder for folder in self.named.judges if added.startswith(f"{folder}/"))
+        return self.named.relies_on(added) or any(
+            folder not in self.named.targets and self.store.find(self.base, folder) is None
+            for folder in folders
+        )
+
+    def restored(self, may_change: Sequence[str], *, keep_new: bool = False) -> Restored | None:
+        """A commit of the work with trunk's versions put back, and the paths that needed it.
+
+        New tests are left out, unless the command names one or `keep_new` is given.
+        """
         is_free = matcher(may_change)
         guarded = [change for change in self.changes if not is_free(change.path)]
-        entries = {c.path: entry for c in guarded if (entry := self._as_it_must_be(c)) != c.new}
+        if not guarded or self._runs_only_new_tests:
+            return None
+        entries = {
+            change.path: entry
+            for change in guarded
+            if (entry := self._as_it_must_be(change, keep_new)) != change.new
+        }
         if not entries:
             return None
         paths = list(entries)
-        if not self.names_new_tests:
+        if not (keep_new or self.names_new_tests):
             # New tests may need the helpers and settings that have just been taken away.
             entries |= {c.path: None for c in guarded if not c.old and layouts.is_case(c.path)}
-        return _with_entries(self.git, self.base, self.commit, frozenset(entries.items())), paths
+        commit = _with_entries(self.git, self.base, self.commit, frozenset(entries.items()))
+        return Restored(commit, paths)
 
-    def _as_it_must_be(self, change: Change) -> Entry | None:
+    def _as_it_must_be(self, change: Change, keep_new: bool) -> Entry | None:
         path, old, new = change
-        if path in self.named.subjects and not self.named.runs_something:
-            return new
+        name = posixpath.basename(path)
+        if not self.named.runs_something and not self.named.relies_on(path):
+            is_setting = layouts.is_settings(path) or sections.has_sections(path)
+            if not (is_setting and self.named.has_settings):
+                return new
         if sections.has_sections(path) and new:
             return self._entry(change, sections.put_back(path, *self._texts(change)))
+        if name in makefiles.NAMES and new:
+            return self._makefile(change)
         if layouts.is_settings(path) or sections.has_sections(path):
-            is_fixtures = posixpath.basename(path) == "conftest.py"
-            return self._grafted(change) if is_fixtures and self.names_new_tests else old
+            return self._grafted(change, keep_new) if name == "conftest.py" else old
         if old is None:
-            return None if self._steers_others(change) else new
+            return None if self._steers_others(change, keep_new) else new
         if layouts.is_test(path) or self.named.relies_on(path):
-            return self._grafted(change) if path.endswith(".py") and self.names_new_tests else old
+            return self._grafted(change, keep_new) if path.endswith(".py") else old
         return new
 
-    def _steers_others(self, added: Change) -> bool:
-        folder, name = posixpath.split(added.path)
+    def _makefile(self, change: Change) -> Entry | None:
+        if change.old:
+            text = makefiles.with_new_rules(*self._texts(change), self.named.goals)
+            return self._entry(change, text)
+        beside = (posixpath.join(posixpath.dirname(change.path), name) for name in makefiles.NAMES)
+        return None if any(self.store.find(self.base, path) for path in beside) else change.new
+
+    def _steers_others(self, added: Change, keep_new: bool) -> bool:
+        path, (folder, name) = added.path, posixpath.split(added.path)
         if name == "go.mod":  # takes its folder's tests out of ./...
             return bool(folder and self.store.find(self.base, folder))
-        if not layouts.is_test(added.path) or self.named.relies_on(added.path):
+        for target in self.named.targets:  # make skips a recipe whose target is there
+            if f"{path}/".startswith(f"{target}/") and not self.store.find(self.base, target):
+                return True
+        if not layouts.is_test(path) or self._is_named(path):
             return False
-        return layouts.reaches_out(added.path, self.store.text(added.new))
+        if layouts.shares_a_process(path) and not (keep_new or self.names_new_tests):
+            # A test file is loaded only where the runner is left to find its own.
+            return not layouts.is_case(path) or not any(map(layouts.is_case, self.named.judges))
+        return self._shadows(name) or layouts.reaches_out(path, self.store.text(added.new))
 
-    def _grafted(self, change: Change) -> Entry | None:
+    def _shadows(self, name: str) -> bool:
+        """Python looks beside a test first, so a module there stands in for the project's."""
+        places = (f"{top}{each}" for top in ("", "src/") for each in (name, name[:-3]))
+        return name.endswith(".py") and any(self.store.find(self.base, place) for place in places)
+
+    def _grafted(self, change: Change, keep_new: bool) -> Entry | None:
+        if not (keep_new or self.names_new_tests) or change.new is None:
+            return change.old
         search = ("grep", "-hoE", r"def \w+", self.base, "--", "*conftest.py")
         fixtures = self.git.run(*search, check=False).stdout.decode(errors="replace").split()
-        return self._entry(change, graft.graft(*self._texts(change), self.command, fixtures))
+        command = None if keep_new else self.command
+        return self._entry(change, graft.graft(*self._texts(change), command, fixtures))
 
     def _texts(self, change: Change) -> tuple[str, str]:
         return self.store.text(change.old), self.store.text(change.new)

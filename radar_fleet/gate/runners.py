@@ -30,7 +30,7 @@ _RUNNERS = {
         ),
         "go test": (
             r"^(ok|\?) +\t\S+.*\[no (tests to run|test files)\]$",
-            r"^(ok +|FAIL)\t\S+\t(?!.*\[no tests to run\])|^Benchmark\S* .* ns/op",
+            r"^ok +\t\S+\t(?!.*\[no tests to run\])|^FAIL\t|^Benchmark\S* .* ns/op",
         ),
         "go test -v": (r"^--- SKIP: Test", r"^--- (PASS|FAIL): "),
         "node --test": (r"^[#\u2139] pass 0$", rf"^[#\u2139] (pass|fail) {_SOME}$"),
@@ -42,7 +42,10 @@ _RUNNERS = {
             r"^No test files found\b|^ +Tests +(no tests|(\d+ (skipped|todo)[ |]+)+\(\d+\))",
             rf"^ +Tests .*\b{_SOME} (passed|failed)",
         ),
-        "mocha": (r"^ +0 passing \(", rf"^ +{_SOME} (passing \(|failing)"),
+        "mocha": (
+            r"^ +0 passing \(|^Error: No test files found",
+            rf"^ +{_SOME} (passing \(|failing)",
+        ),
         "the TAP runner": (
             r"^1\.\.0\b|^ok \d+ .*# (?i:skip)",
             r"^ *(not )?ok \d+(?!.*# (?i:skip))",
@@ -61,6 +64,10 @@ _NOT_A_RUN = re.compile(
     r"[|<>`]|\$\(|\b(if|case)\b| -(h|V|-help|-version|-co|-fixtures|-markers|p)"
 )
 _NODE_FILE = re.compile(r"^(?:ok \d+ -|\u2714) (\S+\.[cm]?[jt]s)(?: \(.*\))?$", re.M)
+_NODE_TESTS = re.compile(r"^(await )?(test|it|describe|suite)\(", re.M)
+_FAILED = re.compile(
+    rf"\b{_SOME} (failed|failing)\b|^(FAILED|FAIL|ERROR|--- FAIL|not ok)\b|^\W fail {_SOME}", re.M
+)
 _NODE_PASSES = re.compile(r"^[#\u2139] pass (\d+)$", re.M)
 
 
@@ -78,9 +85,18 @@ def ran_nothing(output: str, read: Callable[[str], str] = lambda name: "") -> st
     return None
 
 
-def ended_early(command: str, output: str) -> str | None:
+def names_a_failure(output: str) -> bool:
+    return bool(_FAILED.search(_COLOUR.sub("", output)))
+
+
+def ended_early(command: str, output: str, read: Callable[[str], str]) -> str | None:
     """The runner whose process was made to exit before it gave its result."""
     output = _COLOUR.sub("", output)
+    # With a filter, a file reports no test just because none of them was picked.
+    if not re.search(r"--test-(only|\w+-pattern)", command + output):
+        texts = map(read, _NODE_FILE.findall(output)[:1000])
+        if any("node:test" in text and _NODE_TESTS.search(text) for text in texts):
+            return "node --test"
     begun = len(re.findall(r"^running \d+ tests?$", output, re.M))
     if "Running " in output and begun > output.count("test result: "):
         return "cargo"

@@ -16,6 +16,7 @@ _RUST_TEST = re.compile(
     r"(?:async )?fn (\w+)(?:.*\}$|(?s:.*?)^\1\}))",
     re.M,
 )
+_RUST_TEST_MODULE = re.compile(r"^ *#\[cfg\(test\)\]\s*(?:pub )?mod (\w+)", re.M)
 _NAMED = 5
 
 
@@ -88,6 +89,7 @@ def _marks(work: Work) -> Iterator[str]:
 
 
 def _inline_tests(work: Work, changes: list[Change], side: str) -> dict[str, str]:
-    texts = (work.store.text(getattr(c, side)) for c in changes if not layouts.is_test(c.path))
+    texts = [work.store.text(getattr(c, side)) for c in changes if not layouts.is_test(c.path)]
     found = (test for text in texts for test in _RUST_TEST.finditer(text))
-    return {test[3]: "".join(test[2].split()) for test in found}
+    modules = {f"mod {name}": "" for text in texts for name in _RUST_TEST_MODULE.findall(text)}
+    return modules | {test[3]: "".join(test[2].split()) for test in found}

@@ -4,7 +4,7 @@ import pytest
 
 from radar_fleet.errors import Refused
 from radar_fleet.gate.trunk import Trunk
-from radar_fleet.registry import decisions, fleet
+from radar_fleet.registry import decisions, fleet, work
 from tests.support.repos import commit
 
 pytestmark = pytest.mark.anyio
@@ -61,7 +61,7 @@ async def test_a_cancel_after_the_intent_is_refused_until_that_is_settled(yard, 
         (decisions.cancel, ("me", None), "cancelled"),
         (decisions.edit, ({"accept": "test -e z"}, "me"), "claimed"),
         (decisions.override, ("me", "not needed"), "done"),
-        (decisions.park, ("stopped",), "parked"),
+        (work.park, ("stopped",), "parked"),
     ],
 )
 async def test_a_decision_during_the_gate_voids_the_train(yard, decision, args, state):

@@ -188,9 +188,9 @@ async def test_weakening_a_test_of_the_gate_lands_only_with_leave(yard):
 
 async def test_a_gate_that_cannot_check_charges_nobody_and_blocks_the_third_time(yard):
     task = await yard.passed({"a": "a"})
-    yard.configure(check="test -e a", copy=("missing.env",))
+    yard.configure(check="test -f a", copy=("missing.env",))
     for _ in range(2):
-        with pytest.raises(RadarError, match="could not run"):
+        with pytest.raises(RadarError, match="could not be run"):
             await yard.land()
     await yard.land()
     assert await yard.fates(task) == [("blocked", 0)]

@@ -1,13 +1,13 @@
 """Puts verified work before the gate without hosts or agents."""
 
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 import anyio
 
 from radar_fleet.coordinator import integrate, trunk
 from radar_fleet.coordinator.driver import Driver
 from radar_fleet.coordinator.session import open_session
-from radar_fleet.coordinator.verify import verify
+from radar_fleet.coordinator.verify import Unchecked, verify
 from radar_fleet.model import NewTask, State
 from radar_fleet.registry import attempts, pauses, tasks, work
 from tests.support.repos import commit, git, make_repo
@@ -62,13 +62,28 @@ class Yard:
             return await attempts.start(tx, await tasks.get(tx, task), plan)
 
     async def finish(self, attempt, files):
+        await self.claim(attempt, files)
+        return await self.verify(attempt.task)
+
+    async def claim(self, attempt, files):
         git(self.bench, "checkout", "-qf", "--detach", attempt.base)
         made = {"base": attempt.base, "commit_id": commit(self.bench, files, attempt.id)}
         async with self.db.transaction() as tx:
             await tx.execute("UPDATE attempts SET state = 'ended' WHERE id = ?", attempt.id)
             task = await tasks.get(tx, attempt.task)
             await work.move(tx, task, State.CLAIMED, attempt=attempt.id, **made)
-        return await self.verify(attempt.task)
+
+    async def judged(self, files, accept, **terms):
+        """A task whose work is `files`, as its verification leaves it."""
+        task = await self.open(accept, **terms)
+        await self.claim(await self.start(task), files)
+        with suppress(Unchecked):
+            await verify(self.driver, await self.task(task))
+        return await self.task(task)
+
+    async def record(self, task, purpose="candidate"):
+        query = "SELECT * FROM verifications WHERE task = ? AND purpose = ? ORDER BY id DESC"
+        return await self.db.one(query, task.id, purpose)
 
     async def verify(self, task):
         await verify(self.driver, await self.task(task))
@@ -125,10 +140,10 @@ class Yard:
 
 
 @asynccontextmanager
-async def open_yard(root):
+async def open_yard(root, sandbox="off"):
     home = root / "radar"
     home.mkdir(parents=True)
-    (home / "config.toml").write_text('sandbox = "off"\n')
+    (home / "config.toml").write_text(f'sandbox = "{sandbox}"\n')
     async with open_session(home) as session:
         yard = Yard(root, session)
         yard.project = await session.choose_project(None, yard.repo)
