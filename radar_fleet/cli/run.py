@@ -1,7 +1,9 @@
 """`radar run`."""
 
 import signal
+import sqlite3
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -85,11 +87,20 @@ async def _until_signal(
             caught = await anext(signals)
         group.cancel_scope.cancel()
 
+    async def narrate() -> None:
+        """Output that cannot be written, to a full disk or a closed pipe, ends no run."""
+        start = since
+        while True:
+            with suppress(OSError, sqlite3.Error):
+                return await show_progress(session, start)
+            start = time.time()
+            await anyio.sleep(5)
+
     try:
         async with anyio.create_task_group() as group:
             group.start_soon(await_signal)
             if not quiet:
-                group.start_soon(show_progress, session, since)
+                group.start_soon(narrate)
             await anyio.lowlevel.checkpoint()
             await request(session, "run", watch=watch, until=end)
             group.cancel_scope.cancel()

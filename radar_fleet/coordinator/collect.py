@@ -9,7 +9,8 @@ import anyio
 from anyio import to_thread
 
 from radar_fleet.coordinator import budget, faults
-from radar_fleet.coordinator.driver import Driver, is_disk_full
+from radar_fleet.coordinator.driver import Driver
+from radar_fleet.coordinator.room import is_for_want_of_room
 from radar_fleet.errors import GitError
 from radar_fleet.gate.ignored import without_edits
 from radar_fleet.hosts.link import Link
@@ -31,6 +32,7 @@ class Inbox:
         self.endings: dict[str, dict[str, Event]] = defaultdict(dict)  # by host, then attempt
         self.heard: set[str] = set()  # attempts with a sign of life since leases last looked
         self._routine: list[Event] = []
+        self._acknowledged: list[str] = []  # recorded with the next batch: a repeat does no harm
         self._arrived = anyio.Event()
 
     def add(self, host: str, events: Iterable[Event]) -> None:
@@ -56,7 +58,7 @@ class Inbox:
                 self._arrived.set()
 
     async def store(self) -> None:
-        if self._routine:
+        if self._routine or self._acknowledged:
             async with self._transaction():
                 pass
 
@@ -68,6 +70,8 @@ class Inbox:
             async with self.driver.registry.transaction() as tx:
                 events, self._routine = self._routine, []
                 await journal.take(tx, events)
+                told, self._acknowledged = self._acknowledged, []
+                await attempts.acknowledged(tx, told)
                 if any(event["kind"] == "usage" for event in events):
                     for agent in self.driver.config.agents:
                         await budget.enforce(tx, self.driver.config, agent)
@@ -90,15 +94,27 @@ class Inbox:
                     if journal.is_news(known[name], waiting[name]):
                         project = owners[known[name].task].project
                         await self._settle(tx, known[name], project, waiting[name], candidate)
-            held = [
-                attempt._replace(commit_id=waiting[name]["data"]["commit"])
-                for name, attempt in known.items()
-                if (name in candidates or attempt.state == "ended")
-                and not isinstance(candidates.get(name), GitError)
-            ]
+                known = await attempts.by_id(tx, list(waiting))
+            await self.acknowledge(link, known.values())
             for name in waiting:
                 del self.endings[host][name]
-            await acknowledge(self.driver, link, held)
+
+    async def acknowledge(self, link: Link, known: Iterable[Attempt]) -> None:
+        """Let the host reuse the trees of attempts whose work and ending the laptop holds."""
+        driver = self.driver
+        held = [each for each in known if each.state == "ended" and not each.uncollected]
+        for attempt in held:
+            if attempt.commit_id and attempt.stop in ("fence", "cancel"):
+                task = await tasks.get(driver.registry, attempt.task)
+                git = driver.git(await driver.session.project(task.project))
+                ref = salvage_ref(attempt.id)
+                await to_thread.run_sync(git.run, "update-ref", ref, attempt.commit_id)
+        if held:
+            await link.acknowledge([attempt.id for attempt in held])
+            self._acknowledged += [attempt.id for attempt in held]
+            self._arrived.set()
+            if not driver.is_looping:
+                await self.store()
 
     async def _fetch(
         self, link: Link, ended: Sequence[tuple[Attempt, Task]], events: dict[str, Event]
@@ -123,7 +139,7 @@ class Inbox:
                             await link.fetch({name: commit}, git)
                             break
                         except GitError as error:
-                            if is_disk_full(error):
+                            if is_for_want_of_room(error, git.path):
                                 raise
                             if tried == FETCH_TRIES:
                                 found[name] = error
@@ -154,16 +170,3 @@ class Inbox:
             await faults.pause_for(tx, config, attempt, project, ending)
         cut_short = ending["outcome"] == "stopped" or ending["fault"] == "budget"
         await budget.after_ending(tx, config, attempt, task, cut_short)
-
-
-async def acknowledge(driver: Driver, link: Link, ended: Sequence[Attempt]) -> None:
-    """Let the host reuse the trees of attempts whose work and ending the laptop holds."""
-    held = [attempt for attempt in ended if not attempt.uncollected]
-    for attempt in held:
-        if attempt.commit_id and attempt.stop in ("fence", "cancel"):
-            task = await tasks.get(driver.registry, attempt.task)
-            git = driver.git(await driver.session.project(task.project))
-            ref = salvage_ref(attempt.id)
-            await to_thread.run_sync(git.run, "update-ref", ref, attempt.commit_id)
-    if held:
-        await link.acknowledge([attempt.id for attempt in held])

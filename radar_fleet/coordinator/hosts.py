@@ -1,5 +1,6 @@
 """Keeping a link to each host, and on each new link adopting the attempts that it holds."""
 
+import math
 import time
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -9,8 +10,8 @@ from anyio.abc import TaskGroup
 
 from radar_fleet.config import Host
 from radar_fleet.coordinator.backoff import backoff
-from radar_fleet.coordinator.collect import Inbox, acknowledge
-from radar_fleet.coordinator.driver import Driver, first_error
+from radar_fleet.coordinator.collect import Inbox
+from radar_fleet.coordinator.driver import Driver, first_error, is_disk_full
 from radar_fleet.coordinator.launch import describe
 from radar_fleet.errors import HostError, RadarError
 from radar_fleet.hosts.link import Link, connect
@@ -20,6 +21,9 @@ from radar_fleet.registry import attempts, fleet
 
 REFRESH = 20.0  # seconds between looks at a host's free memory and disk
 RECONNECT_MOST = 30.0
+SOUND_LINK = 5.0  # seconds: the loss of one that lasted this long is no reason to wait longer
+
+_UNTOLD = "host = ? AND unacknowledged"
 
 
 class Connection(NamedTuple):
@@ -37,6 +41,7 @@ class Hosts:
         self.problems: dict[str, RadarError] = {}
         self.connecting: set[str] = set()  # on their first try
         self.lost_at: dict[str, float] = {}  # reached by this driver, and down since then
+        self._linked_at: dict[str, float] = {}
         self._tended: dict[str, tuple[Host, anyio.CancelScope]] = {}
         self._another_up = anyio.Event()
         driver.group.start_soon(self.inbox.keep_storing)
@@ -78,9 +83,9 @@ class Hosts:
     async def launch(self, link: Link, attempt: Attempt) -> None:
         try:
             await link.launch(*await describe(self.driver, attempt))
-        except HostError:
-            raise
         except RadarError as error:
+            if isinstance(error, HostError) or is_disk_full(error):
+                raise  # the next link tries again
             # The laptop could not put the launch together, so the host has started nothing.
             self._end_unknown(attempt, "setup", str(error))
 
@@ -106,13 +111,13 @@ class Hosts:
         failures = 0
         with scope:
             while True:
-                began = time.time()
                 try:
                     await self._hold(host)
                     error: BaseException = HostError(f"The link to {host.name} broke.")
                 except Exception as caught:
                     error = first_error(caught)
-                failures = 1 if time.time() - began > 2 * RECONNECT_MOST else failures + 1
+                was_sound = time.time() - self._linked_at.pop(host.name, math.inf) > SOUND_LINK
+                failures = 1 if was_sound else failures + 1
                 await self._lost(host.name, error)
                 # When one host comes back, the laptop's own network has often come back with it.
                 with anyio.move_on_after(backoff(failures, first=0.25, most=RECONNECT_MOST)):
@@ -132,6 +137,7 @@ class Hosts:
                     if self.problems.pop(host.name, None):
                         tx.log("host_up", f"{host.name} is reachable again", host=host.name)
                 self.lost_at.pop(host.name, None)
+                self._linked_at[host.name] = time.time()
                 self.connecting.discard(host.name)
                 self._another_up.set()
                 self._another_up = anyio.Event()
@@ -158,7 +164,8 @@ class Hosts:
                 await self.launch(link, attempt)
         self.send_stops(attempt for attempt in mine if attempt.id not in unknown)
         held = await attempts.by_id(registry, await link.unacknowledged())
-        await acknowledge(self.driver, link, [a for a in held.values() if a.state == "ended"])
+        held |= {a.id: a for a in await attempts.select(registry, _UNTOLD, name)}
+        await self.inbox.acknowledge(link, held.values())
 
     async def _refresh(self, link: Link) -> None:
         while True:

@@ -67,7 +67,7 @@ async def describe(driver: Driver, attempt: Attempt) -> tuple[Launch, Git]:
         deadline=task.options.deadline or config.deadline,
         stall_after=config.stall_after,
         heartbeat=min(config.lease / 6, HEARTBEAT_MOST),
-        confine=_confinement(config, project, projects) if confined else None,
+        confine=confinement(config, project, projects) if confined else None,
     )
     return launch, git
 
@@ -101,7 +101,7 @@ def _agent(config: Config, task: Task, attempt: Attempt) -> AgentSpec:
     )
 
 
-def _confinement(config: Config, project: Project, projects: dict[str, Project]) -> Confinement:
+def confinement(config: Config, project: Project, projects: dict[str, Project]) -> Confinement:
     others = [str(other.path) for other in projects.values() if other.name != project.name]
     return Confinement(
         checkout=str(project.path),

@@ -18,6 +18,7 @@ from radar_fleet.coordinator.lists import write_back
 from radar_fleet.coordinator.notes import file_notes
 from radar_fleet.coordinator.notify import notify
 from radar_fleet.coordinator.placement import HORIZON
+from radar_fleet.coordinator.room import Room
 from radar_fleet.coordinator.verify import Unchecked, verify
 from radar_fleet.model import Attempt, State
 from radar_fleet.registry import attempts, fleet, pauses, tasks
@@ -40,6 +41,7 @@ class Loop:
         self.watch, self.until = watch, until
         self.leases = Leases(driver)
         self.awake = Awake()
+        self.room = Room(driver)
         self._view: _View | None = None
         self._tasks_wait = False  # for a slot, a limit's reset or a host that may come back
 
@@ -66,7 +68,11 @@ class Loop:
             await fleet.tick(tx)
             await pauses.lift_those_for_the_user(tx)
             await tasks.forget_why_stuck(tx)
+        await self.room.find_disks()
+        await self.room.look()
         await self._each_project()
+        # The last driver may have died before it could tell these hosts what it holds.
+        self.driver.spawn("acknowledging", self.hosts.reach, await attempts.hosts_to_tell(self.db))
 
     async def _end(self) -> None:
         await self.hosts.inbox.store()
@@ -75,6 +81,8 @@ class Loop:
         await notify(self.driver)
 
     async def _each_project(self) -> None:
+        if self.room.lacks:
+            return
         for project in (await self.driver.session.projects()).values():
             self.driver.spawn(("publishing", project.name), self._publish, project)
 
@@ -85,6 +93,7 @@ class Loop:
         try:
             if self.leases.due_in <= 0:
                 await self._tick()
+            await self.room.look()
             while self._view is None or self._view.version != driver.version:
                 self._view = await self._look()
         except sqlite3.OperationalError as error:
@@ -112,6 +121,7 @@ class Loop:
         driver = self.driver
         self.leases.tick(self._view.unsettled if self._view else [])
         await driver.follow_config()
+        await self.room.find_disks()
         # The user may have committed, or cleared what was in the way of publishing.
         if self._view and (self._view.work.held_up or self._tasks_wait):
             driver.wake()
@@ -125,6 +135,9 @@ class Loop:
         self.hosts.send_stops(view.unsettled)
         for name in self.hosts.with_endings():
             driver.spawn(("collect", name), self.hosts.collect, name, again=True)
+        if self.room.lacks:
+            self._tasks_wait = bool(work.ready or work.claimed or work.landing)
+            return
         if work.latch is None and (work.ready or any(a.lapsed for a in view.unsettled)):
             driver.spawn("dispatch", self._dispatch, view.unsettled)
         else:

@@ -56,6 +56,16 @@ async def stopping(db: Reader) -> list[Attempt]:
     return await select(db, "state <> 'ended' AND stop NOTNULL")
 
 
+async def hosts_to_tell(db: Reader) -> list[str]:
+    """Those that still hold the tree of an attempt whose work the laptop has."""
+    return await db.column("SELECT DISTINCT host FROM attempts WHERE unacknowledged")
+
+
+async def acknowledged(tx: Transaction, ids: Sequence[str]) -> None:
+    update = "UPDATE attempts SET unacknowledged = 0 WHERE id = ? AND unacknowledged"
+    await tx.execute_many(update, ((name,) for name in ids))
+
+
 async def live(db: Reader, task: int) -> Attempt | None:
     return next(iter(await select(db, "task = ? AND state = 'live'", task)), None)
 

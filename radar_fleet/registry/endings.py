@@ -33,7 +33,9 @@ async def settle(
 async def strand(tx: Transaction, attempt: Attempt, event: Event, ending: Ending, why: str) -> None:
     """Record an ending whose snapshot cannot be brought over. The host keeps its tree."""
     await _close(tx, attempt, event, ending | {"commit": None})
-    await tx.execute("UPDATE attempts SET uncollected = 1 WHERE id = ?", attempt.id)
+    await tx.execute(
+        "UPDATE attempts SET uncollected = 1, unacknowledged = 0 WHERE id = ?", attempt.id
+    )
     reason = f"The work of {attempt.id} stays on {attempt.host}, as it cannot be fetched: {why}"
     if attempt.state == "fenced":
         tx.log("error", reason, attempt.task, attempt.id)
@@ -45,8 +47,8 @@ async def _close(tx: Transaction, attempt: Attempt, event: Event, ending: Ending
     usage = ending["usage"]
     await tx.execute(
         "UPDATE attempts SET state = 'ended', verdict = 'dead', source = 'its keeper',"
-        " lapsed = 0, cursor = ?, ended_at = ?, outcome = ?, fault = ?, detail = ?, commit_id = ?,"
-        " session = ?, input_tokens = ifnull(?, input_tokens),"
+        " unacknowledged = 1, lapsed = 0, cursor = ?, ended_at = ?, outcome = ?, fault = ?,"
+        " detail = ?, commit_id = ?, session = ?, input_tokens = ifnull(?, input_tokens),"
         " output_tokens = ifnull(?, output_tokens), cost_usd = ifnull(?, cost_usd) WHERE id = ?",
         *(event["seq"], journal.moment(tx, attempt, event)),
         "fenced" if attempt.state == "fenced" else ending["outcome"],
