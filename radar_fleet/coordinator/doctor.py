@@ -15,11 +15,13 @@ from radar_fleet.system.git import Git
 LAPTOP = "this machine"
 LOW_DISK = 2**30
 
+Level = Literal["ok", "warn", "fail", "off"]
+
 
 class Finding(NamedTuple):
     subject: str  # LAPTOP, "host build1", "project shop" or "optional"
     check: str
-    level: Literal["ok", "warn", "fail", "off"]
+    level: Level
     text: str
     fix: str = ""
 
@@ -38,6 +40,12 @@ def examine(subject: str, check: str, look: Callable[[], str]) -> Finding:
 
 def gigabytes(size: int) -> str:
     return f"{size / 2**30:,.1f} GB"
+
+
+def last_words(output: str) -> str:
+    """The first line, which names what failed, and the last few, which say why."""
+    lines = [line[:300] for line in output.splitlines() if line.strip()]
+    return "\n".join([*lines[:1], *lines[1:][-6:]])
 
 
 def quick_checks(config: Config) -> list[Finding]:

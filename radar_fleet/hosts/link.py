@@ -13,6 +13,12 @@ from radar_fleet.system.git import Git
 from radar_fleet.worker.packs import TRANSFER_TIMEOUT
 
 
+def launcher_of(host: Host) -> str:
+    """A plain process cannot be held to limits, so they ask for a systemd scope."""
+    limited = host.memory_max or host.cpu_quota
+    return "systemd" if limited and host.launcher == "process" else host.launcher
+
+
 @contextlib.asynccontextmanager
 async def connect(host: Host, fleet: str) -> AsyncIterator["Link"]:
     """Never prompts. Closing the link ends no attempt, and several may be open to one host."""
@@ -23,7 +29,7 @@ async def connect(host: Host, fleet: str) -> AsyncIterator["Link"]:
         local=host.is_local,
         path=host.path,
         min_disk_mb=host.min_disk_mb,
-        launcher=host.launcher,
+        launcher=launcher_of(host),
         memory_max=host.memory_max,
         cpu_quota=host.cpu_quota,
         slurm_options=list(host.slurm_options),

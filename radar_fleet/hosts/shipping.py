@@ -30,8 +30,13 @@ def worker_argv(host: Host) -> list[str]:
 
 def worker_command(host: Host) -> str:
     python, *rest = worker_argv(host)
-    home = "~/" if python.startswith("~/") else ""
-    return f"exec {home}{shlex.join([python.removeprefix(home), *rest])}"
+    return f"exec {program_word(python)} {shlex.join(rest)}"
+
+
+def program_word(path: str) -> str:
+    """Quoted for a host's shell, which may expand a leading ~ and nothing else."""
+    home = "~/" if path.startswith("~/") else ""
+    return home + shlex.quote(path.removeprefix(home))
 
 
 @functools.cache

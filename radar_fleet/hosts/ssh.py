@@ -1,6 +1,7 @@
 """A byte stream to a command on a host, over one asyncssh channel. Slow to import."""
 
 import contextlib
+import re
 from collections.abc import AsyncIterator
 from typing import Any
 from urllib.parse import urlsplit
@@ -11,9 +12,8 @@ from asyncssh.known_hosts import ConfigKnownHosts, match_known_hosts
 
 from radar_fleet.config.settings import Host
 from radar_fleet.errors import HostError
-from radar_fleet.hosts import streams
+from radar_fleet.hosts import openssh, streams
 
-_MOST_JUMPS = 8
 _OTHER_TRANSPORT = 'If it does, set `transport = "openssh"` for this host.'
 
 
@@ -37,21 +37,46 @@ def _arguments(host: Host, target: str) -> dict[str, Any]:
     }
 
 
-def resolve(host: Host, target: str | None = None) -> asyncssh.SSHClientConnectionOptions:
+def _resolve(host: Host, target: str) -> asyncssh.SSHClientConnectionOptions:
     """What asyncssh makes of the user's SSH config for this host."""
-    return asyncssh.SSHClientConnectionOptions(
-        **_arguments(host, target or streams.destination(host))
-    )
+    return asyncssh.SSHClientConnectionOptions(**_arguments(host, target))
+
+
+def differences(host: Host) -> list[str]:
+    """Where asyncssh would take another way to the host than ssh does, or trust other keys."""
+    found = []
+    for target, theirs in openssh.route(host):
+        try:
+            options = _resolve(host, target)
+        except (OSError, ValueError) as error:
+            return [f"asyncssh cannot read the settings of {target} ({error})"]
+        ours = {
+            "hostname": options.host,
+            "port": options.port,
+            "user": options.username,
+            "proxyjump": options.tunnel,
+            "hostkeyalias": options.host_key_alias,
+            # asyncssh would let a proxy prompt on the terminal, and does not know the other two.
+            **dict.fromkeys(("proxycommand", "knownhostscommand", "revokedhostkeys")),
+        }
+        for key, value in ours.items():
+            if _plain(theirs.get(key)) != _plain(value):
+                found.append(f"{target} has {key} {theirs.get(key, 'none')}")
+    return found
+
+
+def _plain(value: object) -> str:
+    return re.sub(r"ssh://|[][]|^none$", "", str(value or ""))
 
 
 async def _connect(
     stack: contextlib.AsyncExitStack, host: Host, route: str, depth: int = 0
 ) -> asyncssh.SSHClientConnection:
     """Jump hosts are opened here, so that they get the same checks as the host itself."""
-    if depth > _MOST_JUMPS:
-        raise HostError(f"The jump hosts of {host.name} form a loop.", "Check its ProxyJump.")
+    if depth > streams.MOST_JUMPS:
+        raise streams.jump_loop(host)
     earlier, _, target = route.rpartition(",")
-    options = await anyio.to_thread.run_sync(resolve, host, target, abandon_on_cancel=True)
+    options = await anyio.to_thread.run_sync(_resolve, host, target, abandon_on_cancel=True)
     arguments = _arguments(host, target)
     if jumps := earlier or options.tunnel:
         arguments["tunnel"] = await _connect(stack, host, str(jumps), depth + 1)
@@ -99,6 +124,11 @@ class _Reader:
 
 @contextlib.asynccontextmanager
 async def ssh_stream(host: Host, command: str) -> AsyncIterator[streams.Stream]:
+    """A set-up that asyncssh reads differently is left to ssh, which the user has tried."""
+    if await anyio.to_thread.run_sync(differences, host, abandon_on_cancel=True):
+        async with streams.process_stream([*streams.ssh_argv(host), command]) as stream:
+            yield stream
+        return
     check = f"See that `{streams.ssh_hint(host)} true` works unasked."
     async with contextlib.AsyncExitStack() as stack:
         try:

@@ -45,13 +45,19 @@ def run_script(script: str, timeout: float) -> tuple[int, str]:
 
 def terminal_path() -> str:
     """nvm and its like are set up only in interactive shells, by login files or by rc files."""
-    shell, found = os.environ.get("SHELL", "/bin/sh"), []
-    for flags in (("-l", "-i"), ("-i",)):
-        with contextlib.suppress(OSError):
-            output = run([shell, *flags, "-c", _ASK_PATH], _SHELL_TIMEOUT)[1]
-            found += re.findall(r"^radar-path\n(.*)", output, re.M)
-    folders = ":".join([*found, os.environ.get("PATH", os.defpath)]).split(":")
+    login, rc = _shell_path("-l", "-i"), _shell_path("-i")
+    rest = [*login, *os.environ.get("PATH", os.defpath).split(":")]
+    # What only an rc file adds goes first, or its node would lose to the system's.
+    folders = [*(folder for folder in rc if folder not in rest), *rest]
     return ":".join(dict.fromkeys(folder for folder in folders if folder.startswith("/")))
+
+
+def _shell_path(*flags: str) -> list[str]:
+    with contextlib.suppress(OSError):
+        argv = [os.environ.get("SHELL", "/bin/sh"), *flags, "-c", _ASK_PATH]
+        if found := re.search(r"^radar-path\n(.*)", run(argv, _SHELL_TIMEOUT)[1], re.M):
+            return found[1].split(":")
+    return []
 
 
 def git_version() -> str:

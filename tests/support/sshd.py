@@ -30,6 +30,17 @@ def make_key(path):
     return Path(f"{path}.pub").read_text()
 
 
+def fingerprint(server):
+    argv = ["ssh-keygen", "-l", "-f", server.root / "key.pub"]
+    return subprocess.check_output(argv, text=True).split()[1]
+
+
+def registry_settings():
+    """The variables with which this machine's pip and uv reach their registry."""
+    wanted = ("PIP_", "UV_", "SSL_CERT_", "REQUESTS_CA_", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
+    return {name: value for name, value in os.environ.items() if name.upper().startswith(wanted)}
+
+
 def free_port(address="127.0.0.1"):
     with socket.socket() as probe:
         probe.bind((address, 0))

@@ -1,0 +1,78 @@
+"""A command launched on a host just as an agent is, but with no task and no record."""
+
+import os
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from radar_fleet.hosts.link import Link
+from radar_fleet.protocol import AgentSpec, Event, Launch
+from radar_fleet.system.git import INTERNAL_IDENTITY, Git
+from radar_fleet.system.secrets import secret_values
+
+TASK = "doctor"
+
+
+@contextmanager
+def empty_repository() -> Iterator[tuple[Git, str]]:
+    """With a commit that is always the same, so that a host stores it once."""
+    dates = {f"GIT_{role}_DATE": "2020-01-01T00:00:00Z" for role in ("AUTHOR", "COMMITTER")}
+    with tempfile.TemporaryDirectory(prefix="radar-") as folder:
+        git = Git(Path(folder), INTERNAL_IDENTITY | dates)
+        git.run("init", "--quiet", "--template=", "--object-format=sha1")
+        yield git, git.text("commit-tree", "--no-gpg-sign", "-m", "Empty", git.text("mktree"))
+
+
+def describe(command: str, commit: str, seconds: float, env: Mapping[str, str] = {}) -> Launch:
+    token = os.urandom(8).hex()
+    return Launch(
+        attempt=f"{TASK}.{token}",
+        task=TASK,
+        number=1,
+        fence=1,
+        incarnation=token,
+        project=f".{TASK}",  # which no project can be named
+        base=commit,
+        start=commit,
+        goal="",
+        accept="",
+        brief="",
+        notes=[],
+        agent=AgentSpec(
+            name=TASK,
+            command=command,
+            model=None,
+            env=dict(env),
+            key_env=None,
+            budget_usd=None,
+            yolo=False,
+            resume=None,
+        ),
+        setup="",
+        env={},
+        files={},
+        secrets=list(secret_values(env)),
+        deadline=seconds,
+        stall_after=2 * seconds,
+        heartbeat=seconds,
+        confine=None,
+    )
+
+
+async def until(link: Link, launch: Launch, *kinds: str) -> Event:
+    """The trial's next event of these kinds, or else its last, which frees its tree."""
+    while True:
+        mine = [event for event in await link.receive() if event["attempt"] == launch["attempt"]]
+        if mine and mine[-1]["kind"] == "ended":
+            await link.acknowledge([launch["attempt"]])
+            return mine[-1]
+        if wanted := [event for event in mine if event["kind"] in kinds]:
+            return wanted[-1]
+
+
+async def clear_away(link: Link) -> None:
+    """Free the trees of ended trials that an interrupted doctor left."""
+    if left := [name for name in await link.unacknowledged() if name.startswith(f"{TASK}.")]:
+        await link.follow(dict.fromkeys(left, 0))
+        await link.acknowledge(left)
