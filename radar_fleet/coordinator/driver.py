@@ -16,6 +16,7 @@ from radar_fleet.coordinator.backoff import backoff
 from radar_fleet.coordinator.session import Session
 from radar_fleet.errors import RadarError
 from radar_fleet.gate.checker import Checker
+from radar_fleet.system.files import is_disk_full
 from radar_fleet.system.git import Git
 
 if TYPE_CHECKING:
@@ -158,7 +159,7 @@ class Driver:
             self.rest(key)
             if self.failures[key] == 1:
                 await self.report(key, error)
-            if is_disk_full(error):
+            if is_disk_full(first_error(error)):
                 self.failures[key] = min(self.failures[key], PATIENCE - 1)
         finally:
             self._finish(key)
@@ -184,12 +185,6 @@ def first_error(error: BaseException) -> BaseException:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     return error
-
-
-def is_disk_full(error: BaseException) -> bool:
-    text = str(first_error(error))
-    signs = ("No space left on device", "Disk quota exceeded", "disk is full", "disk I/O error")
-    return any(sign in text for sign in signs)
 
 
 @asynccontextmanager

@@ -11,13 +11,14 @@ from anyio.abc import TaskGroup
 from radar_fleet.config import Host
 from radar_fleet.coordinator.backoff import backoff
 from radar_fleet.coordinator.collect import Inbox
-from radar_fleet.coordinator.driver import Driver, first_error, is_disk_full
+from radar_fleet.coordinator.driver import Driver, first_error
 from radar_fleet.coordinator.launch import describe
 from radar_fleet.errors import HostError, RadarError
 from radar_fleet.hosts.link import Link, connect
 from radar_fleet.model import Attempt
 from radar_fleet.protocol import Ending, Event, Fault, Usage
 from radar_fleet.registry import attempts, fleet
+from radar_fleet.system.files import is_disk_full
 
 REFRESH = 20.0  # seconds between looks at a host's free memory and disk
 RECONNECT_MOST = 30.0

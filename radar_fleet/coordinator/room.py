@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from radar_fleet.coordinator.driver import Driver, is_disk_full
-from radar_fleet.system.files import is_short_of
+from radar_fleet.coordinator.driver import Driver
+from radar_fleet.system.files import is_disk_full, is_short_of
 
 LEAST_MB = 32
 

@@ -7,6 +7,11 @@ from pathlib import Path
 
 from radar_fleet.errors import RadarError
 
+_NO_ROOM = (
+    *("No space left on device", "Disk quota exceeded", "Out of diskspace"),
+    *("disk is full", "disk I/O error"),
+)
+
 
 def read_text(path: Path, limit: int) -> str:
     """A UTF-8 file of at most `limit` bytes, without its BOM and with its own line ends."""
@@ -76,3 +81,8 @@ def is_short_of(room: int, path: Path) -> bool:
     disk = os.statvfs(path)
     few_inodes = disk.f_files > 0 and disk.f_favail < 16
     return few_inodes or (disk.f_blocks > 0 and disk.f_bavail * disk.f_frsize < room)
+
+
+def is_disk_full(error: BaseException | str) -> bool:
+    """Whether this error, or the git command or the database that it quotes, ran out of room."""
+    return any(sign in str(error) for sign in _NO_ROOM)

@@ -9,8 +9,8 @@ from radar_fleet.agents.contract import Conclusion
 from radar_fleet.agents.ending import shorten
 from radar_fleet.errors import RadarError
 from radar_fleet.protocol import Ending, Fault, Record, Usage
-from radar_fleet.system.files import remove_tree
-from radar_fleet.worker.journal import Journal, is_disk_full
+from radar_fleet.system.files import is_disk_full, remove_tree
+from radar_fleet.worker.journal import Journal
 from radar_fleet.worker.layout import Layout, temporary
 from radar_fleet.worker.snapshot import take_snapshot, untouched
 from radar_fleet.worker.trees import Tree

@@ -1,7 +1,6 @@
 """An attempt's numbered events on disk: one writer, any number of readers."""
 
 import contextlib
-import errno
 import fcntl
 import json
 import os
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from radar_fleet.protocol import Event, EventKind, Record
+from radar_fleet.system.files import is_disk_full
 from radar_fleet.system.processes import boot_id
 from radar_fleet.worker.layout import Layout
 
@@ -159,8 +159,3 @@ def ring(fifo: str | Path, word: bytes = b".") -> bool:
         os.write(descriptor, word)
     os.close(descriptor)
     return True
-
-
-def is_disk_full(error: Exception | str) -> bool:
-    """Whether this error, or the git command that it quotes, ran out of room."""
-    return any(os.strerror(code) in str(error) for code in (errno.ENOSPC, errno.EDQUOT))
