@@ -44,7 +44,8 @@ class Fields:
         for name in names:
             if name in self._keys:
                 key = self._keys[name]
-                if (value := self.values[key]) is not None and value != "" and value != []:
+                value = self.values[key]
+                if (value.strip() if isinstance(value, str) else value) not in (None, "", []):
                     return key, value
         return names[0], None
 

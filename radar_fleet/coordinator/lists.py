@@ -40,8 +40,10 @@ async def write_back(driver: "Driver") -> None:
         except (RadarError, OSError) as error:
             if file not in reported:
                 reported.add(file)
-                cause = error.cause if isinstance(error, RadarError) else error.strerror
-                await driver.registry.log("error", f"{file} does not show its states: {cause}")
+                cause = (
+                    error.cause if isinstance(error, RadarError) else f"{file}: {error.strerror}."
+                )
+                await driver.registry.log("error", f"A list does not show its states. {cause}")
             continue
         reported.discard(file)
         async with driver.registry.transaction() as tx:

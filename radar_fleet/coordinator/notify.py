@@ -117,6 +117,8 @@ async def _finished(driver: "Driver", event: Row) -> Message | None:
     if started is None or started > event["at"]:
         return None
     counts = await tally(driver.registry, started)
+    if not counts["total"]:  # a nightly run that found nothing to do
+        return None
     left = [f"{counts[s]} {s}" for s in ("blocked", "parked", "verified", "open") if counts[s]]
     body = f"{', '.join([headline(counts), *left])}\nradar report"
     return Message("finished", f"run finished, {headline(counts)}", body)

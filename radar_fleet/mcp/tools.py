@@ -97,9 +97,16 @@ async def run(session: Session) -> Json:
     return {"message": done.stdout.decode(errors="replace").strip()}
 
 
-async def dispatch(session: Session, task: TaskId) -> Json:
+async def dispatch(
+    session: Session,
+    task: TaskId,
+    changed: Annotated[
+        str | None, Field(description="Needed after a failed attempt: what is different now.")
+    ] = None,
+) -> Json:
     """Start one attempt at one open task. `run` does this for all of them."""
-    await requests.request(session, "dispatch", tasks=[parse_task_id(task)])
+    chosen = [parse_task_id(task)]
+    await requests.request(session, "dispatch", tasks=chosen, who=session.who, changed=changed)
     return await show_task(session, task)
 
 

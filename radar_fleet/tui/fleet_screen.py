@@ -23,7 +23,7 @@ class FleetScreen(LiveScreen):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "open", "Open", key_display="⏎"),
         Binding("slash", "filter", "Filter"),
-        Binding("escape", "clear", show=False),
+        Binding("escape", "clear", "Clear filter"),
         Binding("S", "fleet('stop')", "Stop all"),
         Binding("G", "fleet('go')", "Go all"),
         Binding("q", "app.quit", "Quit"),
@@ -81,8 +81,11 @@ class FleetScreen(LiveScreen):
     def on_input_submitted(self) -> None:
         self.filter.display = bool(self.filter.value)
         self.tasks.focus()
+        self.refresh_bindings()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "clear":
+            return bool(self.filter.display)
         if action == "fleet":
             latch = self.fleet and self.fleet["stop"]
             return latch != "stop" if parameters == ("stop",) else bool(latch)

@@ -1,10 +1,12 @@
 """The panels around the list of tasks."""
 
+import time
+
 from rich.text import Text
 
 from radar_fleet.tui.look import joined, styled, toned
 from radar_fleet.views import Json
-from radar_fleet.views.board import GROUPS, PROGRESS, badge, tone
+from radar_fleet.views.board import GROUPS, PROGRESS, badge, standing, tone
 from radar_fleet.views.needs import stranded_line
 from radar_fleet.views.text import clock, line, spend_line
 
@@ -13,7 +15,9 @@ HOSTS_SHOWN = 12
 
 
 def summary(fleet: Json, width: int) -> Text:
-    head = styled(("radar  ", "accent"), (fleet["headline"], "bold"))
+    head = styled(
+        ("radar  ", "accent"), (fleet["headline"] if fleet["counts"]["total"] else "", "bold")
+    )
     mode = styled((f"● {fleet['mode']}", tone(fleet["mode"])))
     if fleet["next"]:
         mode = styled(("Next: ", "muted"), fleet["next"], "   ", mode)
@@ -53,8 +57,8 @@ def hosts(fleet: Json) -> Text:
         busy = min(slots, -(-host["running"] * slots // (host["slots"] or 1)))
         name = _host(host)
         name.pad_right(15 - name.cell_len)
-        use = (f" {host['running']}/{host['slots']}", "muted")
-        meter = styled(("■" * busy, "live"), ("■" * (slots - busy), "line"), use)
+        use = (f"{host['running']}/{host['slots']}".ljust(6), "muted")
+        meter = styled(use, ("■" * busy, "live"), ("■" * (slots - busy), "line"))
         rows.append(styled(name, toned(host["state"], 9), meter))
     if (more := len(fleet["hosts"]) - HOSTS_SHOWN) > 0:
         rows.append(styled((f"and {more} more", "muted")))
@@ -95,7 +99,8 @@ def preview(task: Json) -> Text:
     title = styled((f"{task['id']}  ", "accent"), (line(task["title"]), "bold"))
     said = styled(line(task["question"] or task["reason"] or ", ".join(task["marks"])))
     if live := task["running"]:
-        said = styled((f"({line(live['source'])})  ", "muted"), line(live["step"] or ""))
+        about = f"({line(live['source'])})  {line(standing(task, time.time()))}  "
+        said = styled((about, "muted"), line(live["step"] or ""))
     accept = styled(("$ ", "muted"), (line(task["accept"]), "muted"))
     return joined([title, styled(toned(badge(task)), " ", said), accept])
 

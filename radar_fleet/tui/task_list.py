@@ -16,9 +16,10 @@ from radar_fleet.registry.database import Reader
 from radar_fleet.tui.look import strip, styled, toned
 from radar_fleet.views import Json
 from radar_fleet.views.board import GROUPS, badge, standing
-from radar_fleet.views.text import line
+from radar_fleet.views.text import cells, line
 
 ORDER = ("held", "working", "gate", "open", "done", "cancelled")
+TITLE_LEAST, TITLE_MOST, NOTE = 32, 64, 43  # columns
 MARGIN = 60  # rows that are held on each side of the window
 
 
@@ -129,11 +130,17 @@ class TaskList(ScrollView, can_focus=True):
     def _row(self, task: Json, chosen: bool, width: int) -> Text:
         name = f" {task['id']:<{max(len(str(self.total)) + 1, 5)}} "
         room = max(width - len(name) - 13, 10)
-        title = room if room < 50 else max(room // 2, room - 52)
+        note = standing(task, self.now)
+        if room >= TITLE_LEAST + NOTE:
+            title = min(room - NOTE, TITLE_MOST)
+        else:
+            # Only who works on it is worth room beside the title. The preview has the rest.
+            note = line(note.partition(" · ")[0], room // 2) if task["running"] else ""
+            title = room - cells(note) - 1
         return styled(
             ("▌" if chosen else " ", "accent"),
             (name, "muted"),
             toned(badge(task), 11),
             (set_cell_size(line(task["title"], title - 2), title), "bold" if chosen else ""),
-            (line(standing(task, self.now), room - title) if room > title else "", "muted"),
+            (line(note, room - title), "muted"),
         )

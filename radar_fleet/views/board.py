@@ -103,6 +103,8 @@ def standing(task: Json, now: float) -> str:
         return f"{who} · attempt {live['number']} of {live['cap']} · {age}"
     if task["landed"]:
         return f"{task['landed'][:7]} · {ago(task['landed_at'], now)}"
+    if task["state"] == State.CLAIMED and not task["reason"]:
+        return "its claim is yet to be checked"
     used = f"{task['attempts']} of {task['cap']} attempts used" if task["attempts"] else ""
     return line(task["question"] or task["reason"] or used, 200)
 

@@ -74,8 +74,10 @@ def _add_false_claims(page: Page, report: Json) -> None:
     if not (claims := report["false_claims"]):
         return
     page.heading(f"Caught: {count(report['false_claims_total'], 'false claim')}")
+    rows = []
     for claim in claims:
         said = f'said "{claim["claim"]}"' if claim["claim"] else "ended its turn"
-        page.row((claim["attempt"], "bold"), (f"{claim['agent']} {said}", ""), indent=2)
-        page.row((claim["found"], "red"), indent=4 + len(claim["attempt"]))
+        rows.append([(claim["attempt"], "bold"), (f"{claim['agent']} {said}", "")])
+        rows.append([("", ""), (claim["found"], "red")])
+    page.table(rows, 2)
     add_more(page, report["false_claims_total"] - len(claims), _ALL)

@@ -23,7 +23,10 @@ def story_page(page: Page, story: Json, *, whole: bool = False) -> None:
     """Unless `whole`, long texts and outputs are cut short."""
     page.row((story["id"], "bold"), coloured(story["label"]), (story["title"], "bold"))
     goal = story["goal"].strip()
-    if goal != story["title"] or page.lines[-1][-1][0] != goal:
+    first, _, rest = goal.partition("\n")
+    if page.lines[-1][-1][0] == first.strip():  # the heading has said all of it
+        goal = rest
+    if goal:
         page.quote(goal, 2, None if whole else 20)
     page.gap()
     _add_terms(page, story)

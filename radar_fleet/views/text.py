@@ -44,8 +44,9 @@ def count(number: int, noun: str) -> str:
 
 
 def span(seconds: float) -> str:
+    """A short measured time has tenths. An age, which is given as an int, has none."""
     whole = max(round(seconds), 0)
-    if 0 < seconds < 9.95:
+    if 0 < seconds < 9.95 and not isinstance(seconds, int):
         return f"{seconds:.1f}s"
     if whole < 60:
         return f"{whole}s"
@@ -74,7 +75,7 @@ def money(usd: float | None) -> str:
 
 
 def amount(number: int) -> str:
-    for unit, size in (("G", 10**9), ("M", 10**6), ("k", 10**3)):
+    for unit, size in (("B", 10**9), ("M", 10**6), ("k", 10**3)):
         if number >= size:
             return f"{number / size:.1f}{unit}"
     return str(number)
@@ -92,7 +93,8 @@ def spend_line(spend: Json) -> str:
     if spend["cost_usd"] is None:
         parts = [f"{attempts} of unknown cost"]
     elif spend["unpriced"]:
-        parts = [f"{money(spend['cost_usd'])} and {spend['unpriced']:,} of {attempts} unpriced"]
+        priced = count(spend["attempts"] - spend["unpriced"], "attempt")
+        parts = [f"{money(spend['cost_usd'])} for {priced}, {spend['unpriced']:,} more unpriced"]
     else:
         parts = [f"{money(spend['cost_usd'])} for {attempts}"]
     if tokens := spend["input_tokens"] + spend["output_tokens"]:

@@ -44,7 +44,9 @@ async def test_the_manager_closes_only_with_a_pass_and_has_no_override(fleet):
         for expected in ("open", "verified"):
             refusal = await manager.refused("close_task", task=task, evidence="x", override=True)
             assert "no current pass" in refusal
-            await manager("dispatch", task=task)
+            if expected == "verified":
+                assert "what changed" in await manager.refused("dispatch", task=task)
+            await manager("dispatch", task=task, changed="It knows the count now")
             assert (await manager("watch", task=task, seconds=120))["state"] == "claimed"
             assert (await manager("verify", task=task))["state"] == expected
         assert "+2" in (await manager("task_diff", task=task))["patch"]

@@ -1,5 +1,6 @@
 """`status` and `task list`, `show` and `diff` over a recorded night."""
 
+import os
 import re
 import subprocess
 import sys
@@ -128,6 +129,20 @@ def test_a_terminal_gets_colour_and_eighty_columns(night, on_terminal, command):
     bare = on_terminal(night, *command, NO_COLOR="1")
     assert "\x1b" not in bare
     assert 40 < max(map(len, bare.split("\n"))) <= 80
+
+
+@pytest.mark.parametrize("command", [*READERS, ("report", "--markdown"), ("status", "--json")])
+def test_a_pipe_gets_plain_whole_lines_and_may_close_at_once(night, command):
+    text = night.radar(*command).stdout
+    assert text == text.rstrip() + "\n"
+    assert "\x1b" not in text
+    assert " \n" not in text
+    reading, writing = os.pipe()
+    os.close(reading)
+    process = night.start(*command, stdout=writing)
+    os.close(writing)
+    process.wait()
+    assert process.log.read_text() == ""
 
 
 def test_a_reader_that_leaves_causes_no_complaint(fleet):

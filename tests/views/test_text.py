@@ -80,4 +80,6 @@ def test_spans_are_short(seconds, words):
 def test_an_unknown_cost_is_not_shown_as_zero():
     used = {"attempts": 3, "input_tokens": 0, "output_tokens": 0}
     assert spend_line(used | {"cost_usd": None, "unpriced": 3}) == "3 attempts of unknown cost"
-    assert spend_line(used | {"cost_usd": 2, "unpriced": 1}) == "$2.00 and 1 of 3 attempts unpriced"
+    assert (
+        spend_line(used | {"cost_usd": 2, "unpriced": 1}) == "$2.00 for 2 attempts, 1 more unpriced"
+    )
