@@ -157,3 +157,8 @@ def run_app() -> None:
         where = f" ({error.filename})" if error.filename else ""
         warn(f"radar: {error.strerror or error}{where}. Mend that, and run the command again.")
         sys.exit(1)
+    finally:
+        try:
+            sys.stdout.flush()
+        except BrokenPipeError:  # the reader has left, and the flush at exit would complain
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
