@@ -49,7 +49,7 @@ async def add_host(session: Session, name: str, confirm: Confirm, **options: Any
     if not host.is_local:
         host = _log_in(host, confirm, "python" in given or host.python != Host(name).python)
     host, facts = await _first_link(host, fleet_id, "transport" in given)
-    if "slots" not in given and not (before and _place(before) == _place(host)):
+    if "slots" not in given and not before:
         host = host._replace(slots=slots_for(host, facts))
     check = HostCheck(session.config, fleet_id, host)
     await check.run()
