@@ -26,8 +26,8 @@ async def passengers(driver: Driver, project: Project, only: Collection[int] | N
         return []
     passed = await landings.passed(driver.registry, project.name)
     if project.deliver == "review":
-        asked_for = await landings.reverted_by(driver.registry, passed)
-        unread = [t for t in passed if t.state is State.VERIFIED and t.id not in asked_for]
+        # What no attempt made is the user's own: a submission or a revert.
+        unread = [task for task in passed if task.state is State.VERIFIED and task.attempt]
         for task in unread:
             fix = f"radar task done {task.name} --evidence reviewed"
             if task.fix != fix:

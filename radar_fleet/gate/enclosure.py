@@ -16,7 +16,6 @@ from radar_fleet.gate.checkout import Checkout
 from radar_fleet.gate.trees import Tree
 from radar_fleet.system import provision, sandbox, toolchains
 from radar_fleet.system.files import remove_tree, replace_file
-from radar_fleet.system.secrets import secret_values
 from radar_fleet.system.toolchains import SYSTEM, within
 
 # Who and where the user is, and how packages are reached from here.
@@ -27,7 +26,7 @@ _INHERITED = re.compile(
     r"|COREPACK_NPM_REGISTRY|GO(PROXY|SUMDB|PRIVATE|NOSUMDB|NOPROXY|TOOLCHAIN)|RUSTUP_\w+"
     rf"|PYENV_VERSION|{'|'.join(toolchains.ROOT_VARIABLES)}"
 )
-_CREDENTIAL_LINE = re.compile(r"^[^=:\n]*(auth|token|passw|secret).*\n?", re.I | re.M)
+_CREDENTIAL_LINE = re.compile(r"^.*(auth|token|passw|secret|key)[\w\"' -]*[=:].*\n?", re.I | re.M)
 _URL_LOGIN = re.compile(r"(?<=://)[^/@\s]+@")
 _PROGRAM = re.compile(r"""(?<![\w.:/$}-])~?/[^\s;&|()<>'"`]+""")
 
@@ -63,9 +62,9 @@ class Enclosure:
     @cached_property
     def env(self) -> dict[str, str]:
         env = {
-            name: value
+            name: _URL_LOGIN.sub("", value)
             for name, value in os.environ.items()
-            if _INHERITED.fullmatch(name) and not secret_values({name: value})
+            if _INHERITED.fullmatch(name) and not _CREDENTIAL_LINE.match(f"{name}=")
         }
         path = os.pathsep.join(map(str, toolchains.search_path(os.environ)))
         # Python warns when it cannot link from uv's cache, which is on another mount.
@@ -128,7 +127,7 @@ class Enclosure:
         for name in sandbox.INDEX_SETTINGS:
             with suppress(FileNotFoundError, NotADirectoryError, PermissionError):
                 text = (self.home / name).read_text(errors="replace")
-                data = _URL_LOGIN.sub("", _CREDENTIAL_LINE.sub("", text)).encode()
+                data = _CREDENTIAL_LINE.sub("", _URL_LOGIN.sub("", text)).encode()
                 copy = self._folder / name.replace("/", "-")
                 if not copy.exists() or copy.read_bytes() != data:
                     replace_file(copy, data)

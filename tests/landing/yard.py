@@ -45,6 +45,12 @@ class Yard:
         self.project = self.project._replace(**settings)
         self.session.config = self.session.config._replace(projects={"shop": self.project})
 
+    def settings(self, **settings):
+        self.session.config = self.driver.checker.config = self.session.config._replace(**settings)
+
+    async def check(self, command, commit=None):
+        return await self.driver.checker.run(self.project, commit or self.head(), command)
+
     async def base(self):
         return await trunk.current_base(self.driver, self.project)
 
@@ -69,7 +75,8 @@ class Yard:
         git(self.bench, "checkout", "-qf", "--detach", attempt.base)
         made = {"base": attempt.base, "commit_id": commit(self.bench, files, attempt.id)}
         async with self.db.transaction() as tx:
-            await tx.execute("UPDATE attempts SET state = 'ended' WHERE id = ?", attempt.id)
+            ended = "UPDATE attempts SET state = 'ended', outcome = 'finished' WHERE id = ?"
+            await tx.execute(ended, attempt.id)
             task = await tasks.get(tx, attempt.task)
             await work.move(tx, task, State.CLAIMED, attempt=attempt.id, **made)
 
