@@ -1,5 +1,5 @@
 ---
-# Copy to inventory.yml and fill in. docs/deploy.md describes every variable.
+# Copy to inventory.yml and fill in. docs/hosts.md describes every variable.
 radar_hosts:
   hosts:
     build1:

@@ -1,12 +1,13 @@
 """`radar doctor`."""
 
 import itertools
+import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from radar_fleet.cli.common import Json, emit, with_session
+from radar_fleet.cli.common import Json, emit, warn, with_session
 from radar_fleet.coordinator.session import Session
 
 if TYPE_CHECKING:
@@ -33,6 +34,8 @@ async def doctor(
     from radar_fleet.coordinator.checkup import check_everything
     from radar_fleet.views.text import count
 
+    if project and sys.stderr.isatty():
+        warn(f"Running the setup and check of {project}, here and then on each host...")
     findings = await check_everything(session, project, host or [])
     failures = sum(finding.level == "fail" for finding in findings)
     warnings = sum(finding.level == "warn" for finding in findings)

@@ -26,7 +26,6 @@ from radar_fleet.system.secrets import secret_values
 PATIENCE = 60.0  # seconds for a small command, or for a turn in Slurm's queue
 LOGOUT = 2.0  # seconds in which a host that ends a session's processes has done so
 
-_SANDBOX = "bwrap --ro-bind / / --unshare-net --unshare-pid --proc /proc true"
 _LINGER = 'test -e "/var/lib/systemd/linger/$(id -un)"'
 
 
@@ -95,17 +94,16 @@ class HostCheck:
             self._found("drain", "warn", "It takes no new work.", fix)
 
     async def _account(self, link: Link) -> None:
-        if self.host.is_local:
-            return
-        if await _succeeds(link, 'test "$(id -u)" = 0'):
+        if not self.host.is_local and await _succeeds(link, 'test "$(id -u)" = 0'):
             fix = "Give them an account of their own, as ansible/playbook.yml does."
             self._found("account", "warn", "Agents run as root there.", fix)
-        needs = {"claude": f"socat -V && {_SANDBOX}", "codex": "codex sandbox -- true"}
-        for name in link.facts["agents"]:
-            if name in needs and not await _succeeds(link, needs[name]):
-                text = f"The sandbox of {name} may not start, which leaves its commands unconfined."
-                fix = "Install bubblewrap and socat there, and allow user namespaces."
-                self._found("sandbox", "warn", text, fix)
+
+    async def _own_sandbox(self, link: Link, name: str) -> None:
+        """On this machine, radar's sandbox holds every agent."""
+        check, fix = TRAITS[name].sandbox_check, TRAITS[name].sandbox_fix
+        if check and not self.host.is_local and not await _succeeds(link, check):
+            text = f"The sandbox of {name} does not start, so its commands run unconfined."
+            self._found("sandbox", "warn", text, fix)
 
     async def _agents(self, link: Link, git: Git, commit: str) -> None:
         config, usable = self.config, False
@@ -114,6 +112,7 @@ class HostCheck:
                 usable |= await self._command_agent(link, agent.name, agent.command)
             elif agent.name in link.facts["agents"]:
                 usable |= await self._login(link, agent, git, commit)
+                await self._own_sandbox(link, agent.name)
             elif config.agent_order or agent.name in config.agents:
                 fix = "Install it there, or set the host's `path`."
                 self._found(agent.name, "warn", "It is not on the PATH there.", fix)
@@ -141,7 +140,7 @@ class HostCheck:
         key = agent.api.key_env if agent.api else None
         if key:
             check = ":" if key in os.environ else f"printenv {shlex.quote(key)}"
-            problem, fix = f"has no {key}", "Export it here, or in the host's login files."
+            problem, fix = f"has no {key}", "Export it here, before you start a run."
         script = f"{agent.name} --version 2>&1 || exit 99; ({check}) >/dev/null 2>&1 || exit 1"
         launch = trial.describe(script, commit, PATIENCE, agent.env)
         launch["agent"]["key_env"] = key

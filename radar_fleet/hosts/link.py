@@ -8,6 +8,7 @@ from radar_fleet.config.settings import Host
 from radar_fleet.errors import HostError
 from radar_fleet.hosts import transfer
 from radar_fleet.hosts.channel import CALL_TIMEOUT, Channel, open_channel
+from radar_fleet.hosts.events import checked
 from radar_fleet.protocol import Event, HostFacts, HostSettings, Launch, StopReason
 from radar_fleet.system.git import Git
 from radar_fleet.worker.packs import TRANSFER_TIMEOUT
@@ -78,7 +79,7 @@ class Link:
             asked = [self._channel.send("peek", attempt=a, cursor=c) for a, c in left.items()]
             left = {}
             for reply in asked:
-                events, _ = await self._channel.wait(reply)
+                events = checked((await self._channel.wait(reply))[0])
                 found += events
                 if events and events[-1]["kind"] != "ended":
                     left[events[-1]["attempt"]] = events[-1]["seq"]

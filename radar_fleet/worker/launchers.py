@@ -122,6 +122,8 @@ class Slurm:
         memory, quota = self._settings["memory_max"], self._settings["cpu_quota"]
         limits = [f"--mem={memory}"] if memory else []
         if quota:
+            if not re.fullmatch(r"\d+(\.\d+)?%", quota):
+                raise HostError(f"cpu_quota is {quota!r}.", 'Give a percentage, such as "200%".')
             limits.append(f"--cpus-per-task={math.ceil(float(quota.rstrip('%')) / 100)}")
         return limits
 
