@@ -13,13 +13,42 @@ class Traits(NamedTuple):
     login_fix: str
     measures_cost: bool
     stagger: float  # seconds between starts on one host, as parallel starts race to renew a login
+    sandbox_check: str | None = None  # a shell command that exits 0 if its own sandbox can start
+    sandbox_fix: str = ""
 
 
 TRAITS = {
-    "claude": Traits("claude auth status", "claude auth login", True, 2.0),
-    "codex": Traits("codex login status", "codex login --device-auth", False, 2.0),
-    "omp": Traits("omp models --json | grep -q '\"id\"'", "omp /login", True, 2.0),
-    "hermes": Traits("hermes config get model.provider", "hermes model", False, 2.0),
+    "claude": Traits(
+        login_check="claude auth status",
+        login_fix="claude auth login",
+        measures_cost=True,
+        stagger=2.0,
+        sandbox_check=(
+            "socat -V >/dev/null"
+            " && bwrap --ro-bind / / --unshare-net --unshare-pid --proc /proc true"
+        ),
+        sandbox_fix="Install bubblewrap and socat, and allow user namespaces.",
+    ),
+    "codex": Traits(
+        login_check="codex login status",
+        login_fix="codex login --device-auth",
+        measures_cost=False,
+        stagger=2.0,
+        sandbox_check="codex sandbox -- true",
+        sandbox_fix="Allow user namespaces.",
+    ),
+    "omp": Traits(
+        login_check="omp models --json | grep -q '\"id\"'",
+        login_fix="omp /login",
+        measures_cost=True,
+        stagger=2.0,
+    ),
+    "hermes": Traits(
+        login_check="hermes config get model.provider",
+        login_fix="hermes model",
+        measures_cost=False,
+        stagger=2.0,
+    ),
 }
 
 

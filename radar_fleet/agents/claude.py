@@ -19,7 +19,6 @@ _DEFAULTS = {
 # With a background command alive, a result is not its last word.
 _FOREGROUND = {"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1"}
 
-_PROBE = "socat -V >/dev/null && bwrap --ro-bind / / --unshare-net --unshare-pid --proc /proc true"
 # Its sandbox mounts over these names in the tree, which breaks `git add -A`.
 _PLACEHOLDERS = (
     *(".bash_profile", ".bashrc", ".claude/", ".gitconfig", ".gitmodules", ".idea", ".mcp.json"),
@@ -42,8 +41,7 @@ class Claude(StreamAdapter):
 
     def invocation(self) -> Invocation:
         run, program = self.run, self.program()
-        fix = "Install bubblewrap and socat, and allow user namespaces."
-        sandboxed, self.confinement = own_sandbox(run, ["sh", "-c", _PROBE], fix)
+        sandboxed, self.confinement = own_sandbox(run)
         settings = {
             "disableAllHooks": False,  # or the repository's settings could turn ours off
             "hooks": {"PreToolUse": [hook_entry(shlex.join([self.program("radar"), "hook"]))]},

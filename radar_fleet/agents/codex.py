@@ -21,8 +21,7 @@ class Codex(StreamAdapter):
 
     def invocation(self) -> Invocation:
         run, program = self.run, self.program()
-        probe = [program, "sandbox", "--", "true"]
-        sandboxed, self.confinement = own_sandbox(run, probe, "Allow user namespaces.")
+        sandboxed, self.confinement = own_sandbox(run)
         hook = shlex.join([self.program("radar"), "hook"])
         settings = {
             "approval_policy": "never",

@@ -3,7 +3,7 @@
 from collections import deque
 
 from radar_fleet.agents.contract import Adapter, Conclusion, Invocation, Run
-from radar_fleet.agents.ending import exit_sentence, shorten
+from radar_fleet.agents.ending import exit_sentence, storable
 from radar_fleet.protocol import Step
 
 _MESSAGE_LINES = 20
@@ -19,7 +19,7 @@ class Command(Adapter):
         return Invocation(argv, self.run.env, self.run.brief.encode())
 
     def read(self, line: bytes) -> list[Step]:
-        text = shorten(self.run.redact(line.decode(errors="replace").rstrip()))
+        text = storable(line.decode(errors="replace").rstrip(), self.run.redact)
         if not text:
             return []
         self.progress += 1

@@ -3,6 +3,7 @@
 import subprocess
 from pathlib import Path
 
+from radar_fleet.agents.catalog import TRAITS
 from radar_fleet.agents.contract import Run
 from radar_fleet.agents.ending import shorten
 
@@ -12,25 +13,22 @@ _CACHES = (
     *(".cargo/registry", ".cargo/git", "go/pkg", ".m2/repository", ".gradle/caches"),
 )
 _PROBE_TIMEOUT = 60
-_OURS = "It runs in radar's sandbox."
 
 
-def without_sandbox(run: Run) -> str:
-    """The words for an agent that has no sandbox of its own."""
-    return _OURS if run.confined else "It has no sandbox, so its commands run unconfined."
-
-
-def own_sandbox(run: Run, probe: list[str], fix: str) -> tuple[bool, str]:
+def own_sandbox(run: Run) -> tuple[bool, str]:
     """Whether to turn the agent's own sandbox on, and the words for what confines it."""
+    traits = TRAITS[run.agent["name"]]
     if run.confined:
-        return False, _OURS
+        return False, "It runs in radar's sandbox."
+    if traits.sandbox_check is None:
+        return False, "It has no sandbox, so its commands run unconfined."
     if run.agent["yolo"]:
         return False, "Its commands run unconfined, as `yolo` asks."
-    works, said = ask(run, probe)
+    works, said = ask(run, ["sh", "-c", traits.sandbox_check])
     if works:
         return True, "Its commands run in its own sandbox."
-    why = shorten(" ".join(said.split()), 200)
-    return False, f"Its commands run unconfined: its sandbox does not work here ({why}). {fix}"
+    why = f"its sandbox does not work here ({shorten(' '.join(said.split()), 200)})"
+    return False, f"Its commands run unconfined: {why}. {traits.sandbox_fix}"
 
 
 def ask(run: Run, argv: list[str]) -> tuple[bool, str]:

@@ -1,5 +1,7 @@
 """Putting the end of an agent's process into words."""
 
+from collections.abc import Callable
+
 _STEP_LIMIT = 2000
 
 
@@ -8,6 +10,11 @@ def shorten(text: str, limit: int = _STEP_LIMIT) -> str:
     if len(text) <= limit:
         return text
     return f"{text[: limit // 2]} [{len(text) - limit:,} characters cut] {text[-limit // 2 :]}"
+
+
+def storable(text: str, redact: Callable[[str], str], limit: int = _STEP_LIMIT) -> str:
+    """Valid Unicode with no NUL, redacted before it is cut, which could split a secret."""
+    return shorten(redact(text.replace("\0", "")), limit).encode(errors="replace").decode()
 
 
 def exit_sentence(who: str, exit_code: int, stderr: str) -> str:

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 
-from radar_fleet.agents.confinement import ask, without_sandbox
+from radar_fleet.agents.confinement import ask, own_sandbox
 from radar_fleet.agents.contract import Conclusion, Invocation, Run
 from radar_fleet.agents.stream import Event, StreamAdapter, amount
 from radar_fleet.errors import RadarError
@@ -38,7 +38,7 @@ class Hermes(StreamAdapter):
 
     def invocation(self) -> Invocation:
         run, program = self.run, self.program()
-        self.confinement = without_sandbox(run)
+        _, self.confinement = own_sandbox(run)
         policy = Path(run.env.get("HERMES_MANAGED_DIR") or _POLICY)
         if any((policy / name).exists() for name in ("config.yaml", ".env")):
             cause = f"Hermes has a policy in {policy}, which radar's hooks would displace."

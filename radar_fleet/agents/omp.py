@@ -4,7 +4,7 @@ import json
 import shlex
 from collections.abc import Iterator
 
-from radar_fleet.agents.confinement import without_sandbox
+from radar_fleet.agents.confinement import own_sandbox
 from radar_fleet.agents.contract import Conclusion, Invocation
 from radar_fleet.agents.hooks import omp_extension
 from radar_fleet.agents.stream import Event, StreamAdapter, amount
@@ -28,7 +28,7 @@ class Omp(StreamAdapter):
 
     def invocation(self) -> Invocation:
         run = self.run
-        self.confinement = without_sandbox(run)
+        _, self.confinement = own_sandbox(run)
         self.paid_key()
         guard = omp_extension(shlex.join([self.program("radar"), "hook"]))
         argv = [

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from radar_fleet.agents.contract import Adapter, Conclusion, Run
-from radar_fleet.agents.ending import exit_sentence, shorten
+from radar_fleet.agents.ending import exit_sentence, storable
 from radar_fleet.agents.faults import failed_start, provider_error
 from radar_fleet.agents.sessions import Sessions
 from radar_fleet.errors import RadarError
@@ -56,11 +56,20 @@ class StreamAdapter(Adapter):
         return [step for step in steps if step["text"]]
 
     def conclude(self, exit_code: int, stderr: str) -> Conclusion:
-        if ending := self._abandoned or self.ending:
-            return ending
+        ending = self._abandoned or self.ending or self._unexplained(exit_code, stderr)
+        if ending.fault == "logged_out" and (key := self.run.agent["key_env"]):
+            return ending._replace(
+                detail=f"The key in {key} was refused: {ending.detail}", fix=None
+            )
+        if ending.fault == "cannot_start" and self.resume and not self.started:
+            # The conversation may be gone. The next attempt starts a new one, and shows which.
+            return ending._replace(detail=f"It could not resume. {ending.detail}", fault="outage")
+        return ending
+
+    def _unexplained(self, exit_code: int, stderr: str) -> Conclusion:
         if exit_code == 0 and not self.started:  # a version whose events we do not know
             return Conclusion("finished")
-        detail = exit_sentence(self.title, exit_code, self.run.redact(stderr))
+        detail = exit_sentence(self.title, exit_code, self.clean(stderr, _MESSAGE_LIMIT))
         if not self.started and 0 < exit_code < 128:
             if self.run.agent["budget_usd"] is not None:
                 self.usage["cost_usd"] = 0.0  # an unknown cost would use up its share
@@ -96,8 +105,7 @@ class StreamAdapter(Adapter):
         return [] if value is None else [f"{flag}={value}"]
 
     def clean(self, value: object, limit: int = 2000) -> str:
-        text = self.run.redact(value.strip() if isinstance(value, str) else "")
-        return shorten(text, limit).encode(errors="replace").decode().replace("\0", "")
+        return storable(value.strip() if isinstance(value, str) else "", self.run.redact, limit)
 
     def step(self, kind: Literal["text", "tool", "result", "error", "info"], text: object) -> Step:
         return Step(kind=kind, text=self.clean(text))

@@ -4,6 +4,7 @@ import shlex
 
 from radar_fleet.config import Config
 from radar_fleet.coordinator.backoff import backoff
+from radar_fleet.coordinator.placement import HORIZON
 from radar_fleet.model import Attempt, Resource
 from radar_fleet.protocol import Ending
 from radar_fleet.registry import attempts, pauses
@@ -65,7 +66,9 @@ async def pause_for(
     reset = ending["reset_at"]
     stale = reset and reset <= tx.now and await pauses.times_paused(tx, resource) > 1
     until = reset if reset and not stale else tx.now + wait
-    await pauses.pause(tx, resource, fault, ending["detail"], until=until)
+    # No run waits that long, so the report has to bring it to the user.
+    fix = "radar run" if until > tx.now + HORIZON else None
+    await pauses.pause(tx, resource, fault, ending["detail"], fix=fix, until=until)
 
 
 def _on_host(config: Config, name: str, command: str | None) -> str | None:

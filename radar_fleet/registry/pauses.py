@@ -62,3 +62,9 @@ async def lift_those_for_the_user(tx: Transaction) -> None:
     for paused in await active(tx):
         if paused.fix or paused.until is None:
             await lift(tx, paused.resource)
+
+
+async def lift_all(tx: Transaction) -> None:
+    """Also those that would end by themselves: the user may have bought more, or changed plan."""
+    for paused in await active(tx):
+        await lift(tx, paused.resource)

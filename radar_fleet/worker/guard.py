@@ -28,12 +28,12 @@ _FORCE = re.compile(r"--force(-w.*)?|--mirror|-[46dnquv]*f\w*|\+.+")
 def hook(event: bytes) -> tuple[str, str | None]:
     """For one hook event: what to print, and the command that was refused, if one was."""
     try:
-        data = json.loads(event)
+        data = json.loads(event.decode(errors="replace"))
         given = data["tool_input"]
         # In a program, a command may be a string or a list of words.
         code = re.sub(r"[\"',\[\]]", " ", str(given.get("code", "")))
         command = given.get("command") or given.get("cmd") or code
-    except (ValueError, LookupError, TypeError, AttributeError):
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return "", None
     command = shlex.join(map(str, command)) if isinstance(command, list) else str(command)
     if not is_force_push(command):

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from radar_fleet.agents.ending import shorten
+from radar_fleet.agents.ending import storable
 from radar_fleet.system.secrets import SHORTEST, Redactor
 
 LINE_LIMIT = 32 << 20  # what an adapter is given of one line
@@ -32,7 +32,7 @@ class Cleaner:
 
     def __call__(self, value: Any) -> Any:
         if isinstance(value, str):
-            return shorten(self.redact(value), TEXT_LIMIT).encode(errors="replace").decode()
+            return storable(value, self.redact, TEXT_LIMIT)
         if isinstance(value, dict):
             return {key: self(each) for key, each in value.items()}
         if isinstance(value, list):

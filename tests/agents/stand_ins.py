@@ -14,9 +14,15 @@ class StandIn:
     def __init__(self, fleet, name, *scripts, **settings):
         self.folder = fleet.root / f"{name}-launches"
         self.folder.mkdir()
+        self.logged_out = (
+            fleet.root / f"{name}-logged-out"
+        )  # if there, login checks fail and say so
         cases = "".join(f"{n}) {script}\n;;\n" for n, script in enumerate(scripts[:-1], 1))
         program = f"""#!/bin/bash
-case $1 in auth | login | sandbox | models | --version) exit 0;; esac
+case $1 in
+auth | login | models) [ -e {self.logged_out} ] || exit 0; echo asked >{self.logged_out}; exit 1;;
+sandbox | --version) exit 0;;
+esac
 n=1; until mkdir {self.folder}/$n 2>/dev/null; do n=$((n + 1)); done
 printf '%s\\n' "$@" >{self.folder}/$n/arguments; env >{self.folder}/$n/environment
 cat >{self.folder}/$n/brief

@@ -32,7 +32,41 @@ def test_during_a_usage_limit_only_tasks_tied_to_that_agent_wait(fleet):
     assert fleet.sql("SELECT until FROM pauses")[0][0] > time.time() + 2 * 86400
     assert (fleet.state("T1"), outcomes(fleet)) == ("open", [("claude", "usage_limit", 0)])
     assert (fleet.state("T2"), outcomes(fleet, "T2")) == ("done", [("codex", "passed", 0)])
-    assert "5-hour limit" in said
+    assert "5-hour limit" in said.partition("Needs you")[2]
+
+
+def test_a_usage_limit_holds_on_every_host_until_the_user_lifts_it(fleet, sshd):
+    claude = StandIn(fleet, "claude", claude_limit(3600), f"{WORK}; {replay('claude-resumed')}")
+    for name in ("build1", "build2"):
+        fleet.configure(hosts={name: sshd.start(name).settings(path=fleet.env["PATH"])})
+    task(fleet)
+    run = fleet.start("run")
+    fleet.wait(lambda: pauses(fleet))
+    task(fleet, 2)
+    refusal = fleet.radar("dispatch", "T2", "--host", "build2", code=1).stderr
+    assert ("claude is paused" in refusal, claude.launches) == (True, 1)
+    fleet.radar("go")
+    assert run.wait(120) == 0
+    assert (fleet.state("T1"), fleet.state("T2")) == ("done", "done")
+
+
+def test_a_run_notices_a_new_login_by_itself(fleet):
+    codex = StandIn(fleet, "codex", replay("codex-unauthorized"), f"{WORK}; {replay('codex-work')}")
+    codex.logged_out.touch()
+    fleet.configure(lease="6s")
+    task(fleet)
+    fleet.start("run", "--watch")
+    fleet.wait(codex.logged_out.read_text)
+    codex.logged_out.unlink()
+    fleet.wait(lambda: fleet.state("T1") == "done")
+    assert outcomes(fleet) == [("codex", "logged_out", 0), ("codex", "passed", 0)]
+
+
+def test_an_agent_that_never_speaks_is_ended_at_no_charge(fleet):
+    StandIn(fleet, "claude", "exec sleep 600", env={"RADAR_FIRST_OUTPUT": "0.5"})
+    task(fleet)
+    assert "printed nothing" in fleet.run(code=3).stdout
+    assert outcomes(fleet) == [("claude", "cannot_start", 0)]
 
 
 def test_a_logout_disables_the_agent_on_that_host_and_names_the_fix(fleet):
@@ -82,11 +116,11 @@ def test_the_diff_and_the_check_decide_whatever_the_agent_reports(fleet):
     claude = StandIn(fleet, "claude", claims, f"{WORK}; {lines('claude-work', '1,9p')}; exit 1")
     task(fleet)
     fleet.run()
-    (_, _, first_charged), (_, second, second_charged) = outcomes(fleet)
-    assert (first_charged, second, second_charged) == (1, "crashed", 0)
+    assert outcomes(fleet) == [("claude", "empty", 1), ("claude", "passed", 0)]
+    assert "exited with 1" in fleet.show("T1")["history"][1]["detail"]
     assert fleet.state("T1") == "done"
     assert "I wrote the greeting." in str(fleet.show("T1")["claims"])
-    assert "no change" in claude.saw(2, "brief").lower() or "nothing" in claude.saw(2, "brief")
+    assert "changed nothing.\n\nIts last message:\nI wrote" in claude.saw(2, "brief")
     assert "in the foreground" in claude.saw(1, "brief")
 
 

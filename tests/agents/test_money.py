@@ -53,7 +53,7 @@ def test_at_the_budget_a_running_attempt_is_saved_and_parked(fleet):
     fleet.env["ANTHROPIC_API_KEY"] = KEY
     fleet.new("Make the file.", "test -f T1.txt")
     fleet.run(code=3)
-    assert (fleet.state("T1"), outcomes(fleet)) == ("parked", [("omp", "stopped", 0)])
+    assert (fleet.state("T1"), outcomes(fleet)) == ("parked", [("omp", "budget", 0)])
     assert pauses(fleet) == [("omp", "", "budget")]
     assert "half.txt" in git(fleet.repo, "ls-tree", fleet.show("T1")["history"][0]["commit"])
 

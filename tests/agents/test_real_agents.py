@@ -15,6 +15,8 @@ from tests.support.repos import git
 pytestmark = pytest.mark.full
 
 ACCEPT = "grep -x hello greeting.txt || { echo 'wanted hello, got' $(cat greeting.txt); exit 1; }"
+KEY = "sk-dummy-paid-key"
+PAID_KEYS = ("ANTHROPIC_API_KEY", "CODEX_API_KEY", "OPENAI_API_KEY")
 LOCAL, SSH = (), ("build1",)
 
 
@@ -52,6 +54,7 @@ def test_a_false_claim_comes_back_with_its_failure_and_the_fix_lands(crew, name,
         shell("git log -1 --format=%s > committed.txt"),
         say("Now it is right."),
     )
+    crew.project(env=dict.fromkeys(PAID_KEYS, KEY))
     crew.new("Write the greeting.", ACCEPT)
     crew.run()
 
@@ -112,12 +115,54 @@ def test_a_logout_a_usage_limit_and_an_outage_cost_no_attempt_and_no_work(crew, 
     assert landed(crew, "greeting.txt") == "hello"
 
 
+@each_agent((SSH, True))
+def test_an_answer_reaches_an_agent_whose_conversation_is_gone(crew, name, hosts):
+    (model,) = crew.hire(name, hosts=hosts)
+    model.script(shell("touch draft.txt; radar ask 'Which greeting?'"), say("I wait."))
+    model.script(shell("echo hello > greeting.txt"), say("Done."))
+    crew.new("Write the greeting.", ACCEPT)
+    assert "Which greeting?" in crew.run(code=3).stdout
+    stores = (".claude/projects/*/*.jsonl", ".codex/sessions/**/*.jsonl", ".hermes/state.db*")
+    for pattern in (*stores, ".radar-worker/fleets/*/sessions/*/*.jsonl"):
+        for file in crew.homes[0].glob(pattern):
+            file.unlink()
+    crew.radar("task", "answer", "T1", "A plain hello.")
+    run = crew.start("run")
+    crew.wait(lambda: run.poll() is not None or pauses(crew))
+    crew.radar("go")  # cuts the short wait after a free fault shorter
+    assert run.wait(120) == 0, run.log.read_text()
+    print(outcomes(crew), run.log.read_text())
+    assert outcomes(crew) == [(name, end, 0) for end in ("question", "outage", "passed")]
+    assert "Answer: A plain hello." in model.heard()
+    assert landed(crew, "draft.txt") == ""
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=pytest.mark.isolated(name)) for name in ("claude", "omp")]
+)
+def test_a_budget_parks_an_agent_that_would_go_on_spending(crew, name):
+    (model,) = crew.hire(name, hosts=SSH)
+    api = {"provider": "anthropic", "key_env": "ANTHROPIC_API_KEY", "budget_usd": 0.02}
+    crew.configure(agents={name: {"api": api}})
+    crew.env["ANTHROPIC_API_KEY"] = KEY
+    model.script(*(shell(f"touch {n}.txt; printenv ANTHROPIC_API_KEY") for n in range(50)))
+    crew.new("Write the greeting.", ACCEPT)
+    assert "budget of $0.02 is spent" in crew.run(code=3).stdout
+
+    (attempt,) = crew.show("T1")["history"]
+    assert (crew.state("T1"), attempt["charged"]) == ("parked", False)
+    assert 0.02 <= attempt["cost_usd"] <= 0.06
+    assert "0.txt" in git(crew.repo, "ls-tree", attempt["commit"])
+    assert KEY not in crew.radar("logs", "T1", "--raw").stdout
+    assert name == "omp" or model.keys == {KEY}  # OMP's scripted provider has a key of its own
+
+
 @each_agent((LOCAL, True), (SSH, False))
 def test_a_stop_saves_the_work_and_leaves_no_process(crew, name, hosts):
     (model,) = crew.hire(name, hosts=hosts)
     # Hermes refuses a command that names setsid, so the child leaves its session by itself.
     detach = "python3 -c 'import os; os.fork() or (os.setsid(), os.system(\"sleep 601\"))'"
-    model.script(shell(f"echo hello > greeting.txt; {detach}; sleep 602"))
+    model.script(shell(f"echo hello > greeting.txt; {detach}; /bin/sleep 602"))
     crew.new("Write the greeting.", ACCEPT)
     run = crew.start("run")
 

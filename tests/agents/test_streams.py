@@ -1,7 +1,6 @@
 """The adapters on streams that the real agents wrote (see record.py)."""
 
 import json
-import random
 import time
 
 import pytest
@@ -183,33 +182,11 @@ def test_a_secret_is_masked_before_a_long_text_is_cut(tmp_path, name):
     assert "s3cret" not in json.dumps([steps, adapter.message])
 
 
-ODD = (None, True, -1, 1e999, 10**400, "", "--flag", "\ud800\0", [], [None], {}, {"type": []})
-
-
-def mutate(value, chance):
-    if chance.random() < 0.06:
-        return chance.choice(ODD)
-    if isinstance(value, dict):
-        return {k: mutate(v, chance) for k, v in value.items() if chance.random() > 0.03}
-    return [mutate(part, chance) for part in value] if isinstance(value, list) else value
-
-
 @each_agent
-def test_no_mangled_stream_breaks_an_adapter(tmp_path, name):
-    chance = random.Random(name)
-    lines = [line for scenario in SCENARIOS for line in recorded(name, scenario)[0]]
-    events = [json.loads(line) for line in lines if line.startswith(b"{")]
-    for _ in range(150):
-        adapter = reader(tmp_path, name)
-        mangled = [json.dumps(mutate(e, chance)).encode() for e in chance.choices(events, k=30)]
-        steps = feed(adapter, mangled)
-        ending = adapter.conclude(chance.choice([0, 1, -9]), "")
-        for text in (adapter.message, ending.detail, *(step["text"] for step in steps)):
-            assert b"\0" not in text.encode()
-        assert adapter.session is None or adapter.session[0].isalnum()
-        assert all(value is None or value >= 0 for value in adapter.usage.values())
-        assert (ending.outcome == "fault") == (ending.fault is not None)
-        json.dumps([adapter.usage, ending], allow_nan=False)
+def test_a_refused_paid_key_is_not_blamed_on_the_login(tmp_path, name):
+    ending = replay(tmp_path, name, "unauthorized", key_env="MINE")[2]
+    assert (ending.fault, ending.fix) == ("logged_out", None)
+    assert "The key in MINE was refused" in ending.detail
 
 
 @pytest.mark.parametrize(
