@@ -4,12 +4,12 @@ import shlex
 
 from radar_fleet.config import Config
 from radar_fleet.coordinator.backoff import backoff
-from radar_fleet.coordinator.placement import HORIZON
 from radar_fleet.model import Attempt, Resource
 from radar_fleet.protocol import Ending
 from radar_fleet.registry import attempts, pauses
 from radar_fleet.registry.database import Reader, Transaction
 
+HORIZON = 12 * 60 * 60  # a run waits this long at most for a limit to reset or a host to return
 INSTANT = 5.0  # seconds; an agent that fails sooner, having changed nothing, never got to work
 BREAKER = 3  # such failures in a row
 
