@@ -35,7 +35,7 @@ async def stop(
 
 @with_session
 async def go(session: Session, task: OneTask = None, as_json: Json = False) -> None:
-    """Lift a STOP and the pauses that wait for you, and list what can continue.
+    """Lift a STOP and every pause, and list what can continue.
 
     Example:
       radar go

@@ -60,6 +60,8 @@ async def run(
     if detach:
         started = await running.detach(session.config, watch, end)
         said = "Running in the background (pid {pid}), with its output in {log}.".format(**started)
+        if started["driver"] not in (None, started["pid"]):
+            said += f"\nIt takes over when the run with pid {started['driver']} ends."
         emit(started, as_json, f"{said}\n`radar status` shows it, and `radar stop` stops the work.")
         return 0
 

@@ -69,7 +69,7 @@ async def go(session: Session, number: int | None = None) -> dict[str, Any]:
             await tasks.get(tx, number)
         else:
             await fleet.set_latch(tx, None)
-            await pauses.lift_those_for_the_user(tx)
+            await pauses.lift_all(tx)
             tx.log("go", f"{session.who} said go")
         parked = [t for t in await tasks.in_states(tx, State.PARKED) if number in (None, t.id)]
         for task in parked:

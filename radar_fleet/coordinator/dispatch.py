@@ -8,6 +8,7 @@ from radar_fleet.config import Project
 from radar_fleet.coordinator import baseline, budget, ladder
 from radar_fleet.coordinator.driver import Driver
 from radar_fleet.coordinator.placement import PAUSED, STUCK, Board, Place, Wait
+from radar_fleet.coordinator.room import is_for_want_of_room
 from radar_fleet.coordinator.trunk import Paused, current_base
 from radar_fleet.errors import GitError, RadarError, Refused
 from radar_fleet.gate.merge import Rebased, rebase, with_files
@@ -27,7 +28,7 @@ async def fill_slots(driver: Driver, unsettled: Sequence[Attempt]) -> bool:
         return True
     projects = await driver.session.projects()
     locks = await tasks.held_locks(driver.registry)
-    bases: dict[str, str] = {}
+    bases: dict[str, str | Wait] = {}
     planned: list[tuple[Task, Plan]] = []
     stuck: list[tuple[Task, Wait]] = []
     worth_waiting = False
@@ -36,19 +37,21 @@ async def fill_slots(driver: Driver, unsettled: Sequence[Attempt]) -> bool:
         project = projects[task.project]
         history = await attempts.of_task(driver.registry, task.id) if task.fence else []
         found = _locked_out(task, locks) or board.place(task, project, history)
-        if isinstance(found, Wait):
-            if found.until:
-                driver.wake_at(found.until)
-            worth_waiting |= found.kind <= PAUSED
-            if found.kind > PAUSED and task.state is State.OPEN and task.reason != found.reason:
-                stuck.append((task, found))
-            continue
-        if project.name not in bases:
+        if isinstance(found, Place) and project.name not in bases:
             try:
-                bases[project.name] = await current_base(driver, project)
+                bases[project.name] = await _base(driver, project)
             except Paused:
                 break  # the pause is an event, so the next pass goes on with the other projects
-        plan = await _plan(driver, task, project, history, found, bases[project.name])
+        base = found if isinstance(found, Wait) else bases[project.name]
+        if isinstance(base, Wait):
+            if base.until:
+                driver.wake_at(base.until)
+            worth_waiting |= base.kind <= PAUSED
+            if base.kind > PAUSED and task.state is State.OPEN and task.reason != base.reason:
+                stuck.append((task, base))
+            continue
+        assert isinstance(found, Place)
+        plan = await _plan(driver, task, project, history, found, base)
         if plan:
             planned.append((task, plan._replace(allowance=board.take(found, project, rivals))))
             locks.update(dict.fromkeys(task.exclusive, task.id))
@@ -101,6 +104,24 @@ async def dispatch_one(
     return attempt
 
 
+async def _base(driver: Driver, project: Project) -> str | Wait:
+    """A repository that cannot be read rests by itself, and holds up no other project."""
+    key = ("reading", project.name)
+    troubles: dict[str, Wait] = driver.keep("unreadable projects", dict)
+    if key not in driver.retry_at:
+        try:
+            base = await current_base(driver, project)
+        except (GitError, OSError) as error:
+            if is_for_want_of_room(error, project.path):
+                raise
+            driver.rest(key)
+            troubles[project.name] = Wait(STUCK, str(error), "radar doctor")
+        else:
+            driver.failures.pop(key, None)
+            return base
+    return troubles[project.name]
+
+
 async def _board(driver: Driver, unsettled: Sequence[Attempt]) -> Board:
     purses = {}
     for name, agent in driver.config.agents.items():
@@ -151,7 +172,7 @@ async def _plan(
             )
             start = start._replace(commit=pinned)
     except GitError as error:
-        if driver.failures["dispatch"] < 2:
+        if driver.failures["dispatch"] < 2 or is_for_want_of_room(error, project.path):
             raise
         async with driver.registry.transaction() as tx:
             if current := await tasks.unchanged(tx, task):

@@ -14,9 +14,10 @@ from radar_fleet.coordinator.collect import Inbox
 from radar_fleet.coordinator.driver import Driver, first_error
 from radar_fleet.coordinator.launch import describe
 from radar_fleet.errors import HostError, RadarError
+from radar_fleet.hosts.events import LAST, bare_ending
 from radar_fleet.hosts.link import Link, connect
 from radar_fleet.model import Attempt
-from radar_fleet.protocol import Ending, Event, Fault, Usage
+from radar_fleet.protocol import Event, Fault
 from radar_fleet.registry import attempts, fleet
 from radar_fleet.system.files import is_disk_full
 
@@ -193,30 +194,13 @@ class Hosts:
 
     def _end_unknown(self, attempt: Attempt, fault: Fault | None, detail: str) -> None:
         """End an attempt that its host is known not to be running."""
-        ending = Ending(
-            outcome="fault" if fault else "stopped",
-            fault=fault,
-            detail=detail,
-            fix=None,
-            reset_at=None,
-            exit_code=None,
-            duration=0,
-            commit=None,
-            quarantine=None,
-            message="",
-            session=None,
-            usage=Usage(input_tokens=None, output_tokens=None, cost_usd=None),
-        )
         event = Event(
             attempt=attempt.id,
             incarnation=attempt.incarnation,
             fence=attempt.fence,
-            seq=_LAST,
+            seq=LAST,
             at=time.time(),
             kind="ended",
-            data=dict(ending),
+            data=dict(bare_ending(fault, detail)),
         )
         self.inbox.add(attempt.host, [event])
-
-
-_LAST = 2**31  # a sequence number past any that a keeper wrote

@@ -9,7 +9,7 @@ import anyio
 
 from radar_fleet.config import Project
 from radar_fleet.coordinator import baseline, cleanup, logins, trunk
-from radar_fleet.coordinator.awake import Awake
+from radar_fleet.coordinator.awake import MAY_SLEEP, Awake
 from radar_fleet.coordinator.dispatch import fill_slots
 from radar_fleet.coordinator.driver import Driver
 from radar_fleet.coordinator.integrate import land
@@ -43,6 +43,7 @@ class Loop:
         self.awake = Awake()
         self.room = Room(driver)
         self._view: _View | None = None
+        self._warned_of_sleep = False
         self._tasks_wait = False  # for a slot, a limit's reset or a host that may come back
 
     async def run(self) -> dict[str, Any]:
@@ -126,6 +127,9 @@ class Loop:
         if self._view and (self._view.work.held_up or self._tasks_wait):
             driver.wake()
             await self._each_project()
+        if self.awake.may_sleep and not self._warned_of_sleep:
+            await self.db.log("may_sleep", MAY_SLEEP)
+            self._warned_of_sleep = True
         driver.spawn("logins", logins.recheck, driver)
         driver.spawn("clean-up", cleanup.daily, driver)
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from radar_fleet.coordinator.session import Session
 from radar_fleet.errors import HostError, RadarError
+from radar_fleet.hosts.channel import CallFailed
 from radar_fleet.hosts.link import connect
 from radar_fleet.registry import attempts, fleet, tasks
 
@@ -20,15 +21,19 @@ async def inspect(session: Session, number: int) -> dict[str, Any]:
         if (host := session.config.hosts.get(attempt.host)) is None:
             raise HostError(f"The host {attempt.host} is no longer configured.", "Add it again.")
         async with connect(host, await fleet.fleet_id(db)) as link:
-            return about | await link.inspect(attempt.id, attempt.cursor)
+            record = await link.inspect(attempt.id, attempt.cursor)
     except HostError as error:
-        return about | {
+        record = {
             "incarnation": attempt.incarnation,
-            "verdict": "dead" if attempt.state == "ended" else "unknown",
-            "source": attempt.source if attempt.state == "ended" else "host unreachable",
+            "verdict": "unknown",
+            "source": "failed probe" if isinstance(error, CallFailed) else "host unreachable",
             "endpoint": "unknown",
             "evidence": {},
             "queue": {"head": None, "cursor": attempt.cursor, "behind": None},
             "next_action": str(error),
             "restart_authorized": False,
         }
+    if attempt.state == "ended":
+        then = f"It has ended. `radar task show {task.name}` says what came of it."
+        record |= {"verdict": "dead", "source": attempt.source, "next_action": then}
+    return about | record

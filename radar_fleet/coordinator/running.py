@@ -64,4 +64,4 @@ async def detach(config: Config, watch: bool, until: float | None) -> dict[str, 
     if process.returncode in (1, 2):
         said = log.read_bytes()[before:].decode(errors="replace").strip()
         raise RadarError(said.removeprefix("radar: "))
-    return {"pid": process.pid, "log": str(log)}
+    return {"pid": process.pid, "driver": driver_pid(config.home), "log": str(log)}

@@ -11,6 +11,7 @@ import anyio
 from radar_fleet.config.settings import Host
 from radar_fleet.errors import HostError
 from radar_fleet.hosts import shipping, streams
+from radar_fleet.hosts.events import checked
 from radar_fleet.protocol import Event
 from radar_fleet.worker.boot import MARKER
 from radar_fleet.worker.frames import Decoder, Message, encode
@@ -69,8 +70,8 @@ class Channel:
     async def call(self, call: str, /, **args: object) -> Any:
         return (await self.wait(self.send(call, **args)))[0]
 
-    def deliver(self, events: list[Event]) -> None:
-        self._events += events
+    def deliver(self, events: object) -> None:
+        self._events += checked(events)
         self._arrived.set()
 
     async def receive(self) -> list[Event]:
@@ -153,10 +154,12 @@ class Channel:
     def _take(self, message: Message, blob: bytes) -> None:
         if "events" in message:
             self.deliver(message["events"])
-        elif "pack" in message:
+        elif isinstance(message.get("pack"), str):
             if len(self.packs) < _HELD_PACKS:
                 self.packs[message["pack"]] = blob
-        elif (reply := self._calls.pop(message.get("id", 0), None)) and not reply.done():
+        elif not _is_reply(message):
+            raise HostError("It sent a message that answers nothing.")
+        elif (reply := self._calls.pop(message["id"], None)) and not reply.done():
             reply.set_result((message, blob))
 
     async def keep_alive(self) -> None:
@@ -167,6 +170,13 @@ class Channel:
             if not self._broken:
                 self._write(encode({"id": 0, "call": "ping", "args": {}}))
         self.fail(f"{self._host.name} has stopped answering.")
+
+
+def _is_reply(message: Message) -> bool:
+    match message:
+        case {"id": int(), "result": _} | {"id": int(), "error": [str(), str()]}:
+            return True
+    return False
 
 
 def _stream_to(host: Host) -> contextlib.AbstractAsyncContextManager[streams.Stream]:

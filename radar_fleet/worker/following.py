@@ -3,16 +3,18 @@
 import contextlib
 import functools
 import os
+import signal
 import time
 from collections.abc import Callable
 
 from radar_fleet.protocol import Event, Record
-from radar_fleet.system.processes import boot_id
+from radar_fleet.system.processes import boot_id, process, send
 from radar_fleet.worker.forks import Forks
 from radar_fleet.worker.frames import Message
 from radar_fleet.worker.journal import Reader, lock
 from radar_fleet.worker.launching import reap
 from radar_fleet.worker.layout import Layout
+from radar_fleet.worker.state import read_state
 
 SMALL_PACK = 64 << 10  # travels with the last event, which saves a round trip
 
@@ -74,19 +76,29 @@ class Follower:
     def reap_if_dead(self, record: Record, cursor: int) -> None:
         with contextlib.suppress(OSError):  # a probe that fails proves nothing
             if (held := lock(self._layout.live / record["attempt"])) is None:
+                self._wake_if_due_to_stop(record["attempt"])
                 return
             if self._layout.settings["launcher"] != "process":
-                self._next_reaping[record["attempt"]] = time.monotonic() + _ASK_LAUNCHER
+                wait = min(_ASK_LAUNCHER, record["heartbeat"])
+                self._next_reaping[record["attempt"]] = time.monotonic() + wait
             try:
                 self._forks.start(functools.partial(reap, self._layout, record, held, cursor), held)
             finally:
                 os.close(held)
 
+    def _wake_if_due_to_stop(self, attempt: str) -> None:
+        """A keeper that somebody suspended would never see its stop."""
+        state = self._layout.stop_reason(attempt) and read_state(self._layout.live / attempt)
+        if state and state["boot"] == boot_id():
+            pid, ticks = state["keeper"]
+            if (keeper := process(pid)) and keeper.ticks == ticks:
+                send(keeper, signal.SIGCONT)
+
     def close(self) -> None:
         self._fifo.unlink(missing_ok=True)
 
     def _push_pack(self, attempt: str, ended: Event) -> None:
-        if ended["data"]["commit"]:
+        if ended["data"].get("commit"):
             path = self._layout.live / attempt / "pack"
             with contextlib.suppress(FileNotFoundError), path.open("rb") as file:
                 if len(pack := file.read(SMALL_PACK + 1)) <= SMALL_PACK:

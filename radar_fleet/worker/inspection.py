@@ -39,7 +39,8 @@ def has_psutil(layout: Layout) -> bool:
 
 def recovery_record(layout: Layout, record: Record, cursor: int | None) -> dict[str, Any]:
     """`cursor` is how far the coordinator has read, if that is known."""
-    end = time.monotonic() + MOST_SECONDS
+    began = time.monotonic()
+    end = began + MOST_SECONDS
     folder = layout.find(record["attempt"]) or layout.live / record["attempt"]
     journal, state = Reader(layout, record).skip_to_end(), read_state(folder)
     here = state if state and state["boot"] == processes.boot_id() else None
@@ -54,6 +55,7 @@ def recovery_record(layout: Layout, record: Record, cursor: int | None) -> dict[
         "last_output": _last_output(folder / "log"),
         **_processes(layout, running, cleaner, end - MOST_SECONDS / 4),
         "recent_writes": _recent_writes(tree.path, end - MOST_SECONDS / 8) if tree else None,
+        "seconds": round(time.monotonic() - began, 2),
     }
     wait = f"Leave it to its deadline, or start it again with `radar recover {record['task']}`."
     behind = None if cursor is None else max(journal.head - cursor, 0)

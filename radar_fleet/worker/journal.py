@@ -8,7 +8,7 @@ import time
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from radar_fleet.protocol import Event, EventKind, Record
 from radar_fleet.system.files import is_disk_full
@@ -16,6 +16,8 @@ from radar_fleet.system.processes import boot_id
 from radar_fleet.worker.layout import Layout
 
 _READ = 1 << 20  # more than the longest line
+_LONGEST_GAP = 50_000  # more events than an attempt may have, heartbeats aside
+_KINDS = get_args(EventKind)
 
 # What a reader gets in place of an event that a power cut took, so that numbers have no gaps.
 _LOST = {"kind": "info", "text": "An event was lost from the host's journal."}
@@ -29,7 +31,17 @@ def seal(value: object) -> bytes:
 
 def unseal(line: bytes) -> Any:
     text = line[9:]
-    return json.loads(text) if text and line[:9] == b"%08x " % zlib.crc32(text) else None
+    if line[:9] == b"%08x " % zlib.crc32(text):
+        with contextlib.suppress(ValueError, RecursionError):
+            return json.loads(text)
+    return None
+
+
+def _follows(entry: object, head: int) -> bool:
+    match entry:
+        case [int(seq), float() | int(), str(kind), dict()] if not isinstance(seq, bool):
+            return head < seq <= head + _LONGEST_GAP and kind in _KINDS
+    return False
 
 
 def stamp(record: Record, seq: int, at: float, kind: EventKind, data: Mapping[str, Any]) -> Event:
@@ -78,7 +90,7 @@ class Reader:
         events: list[Event] = []
         while not events and not self.ended and (lines := self._lines()):
             for entry in filter(None, map(unseal, lines)):
-                if entry[0] <= self.head or self.ended:
+                if self.ended or not _follows(entry, self.head):
                     continue
                 self.last = event = stamp(self.record, *entry)
                 if event["seq"] > self.cursor:

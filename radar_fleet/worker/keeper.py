@@ -218,7 +218,13 @@ class _Keeper:
             keep += invocation.writable
             read = [tree.cache.path, CODE, *invocation.readonly]
             argv, env = sandbox.confine(
-                invocation.argv, confinement, env, tree=tree.path, keep=keep, read=read
+                invocation.argv,
+                confinement,
+                env,
+                tree=tree.path,
+                keep=keep,
+                read=read,
+                lend=for_agent,
             )
         reporter = self.reporter
         readers = (reporter.on_stdout, reporter.on_stderr if for_agent else reporter.on_stdout)

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+import time
 from pathlib import Path
 from typing import Protocol
 
@@ -84,6 +85,7 @@ def reap(layout: Layout, record: Record, held: int, cursor: int) -> None:
         if reason:
             launcher.cancel(folder)
         if not reason or launcher.is_pending(folder):
+            _beat_in_queue(layout, record, held, cursor)
             return
     journal = Journal(layout, record, held, cursor)
     if journal.ended:
@@ -108,3 +110,12 @@ def reap(layout: Layout, record: Record, held: int, cursor: int) -> None:
         ending["message"] = state["question"] or ""
         ending["duration"] = state["written"] - (state["started"] or state["written"])
     finish(layout, record, journal, ending, alone)
+
+
+def _beat_in_queue(layout: Layout, record: Record, held: int, cursor: int) -> None:
+    """Renew the lease for a keeper that is yet to take its launch."""
+    due = time.time() - os.fstat(held).st_mtime >= record["heartbeat"]
+    if due and (layout.live / record["attempt"] / "launch").exists():
+        journal = Journal(layout, record, held, cursor)
+        journal.add("heartbeat", {"verdict": "idle", "source": "scheduler's queue", "quiet": 0})
+        journal.flush()
