@@ -12,12 +12,12 @@ from radar_fleet.coordinator import baseline, cleanup, logins, trunk
 from radar_fleet.coordinator.awake import MAY_SLEEP, Awake
 from radar_fleet.coordinator.dispatch import fill_slots
 from radar_fleet.coordinator.driver import Driver
+from radar_fleet.coordinator.faults import HORIZON
 from radar_fleet.coordinator.integrate import land
 from radar_fleet.coordinator.leases import Leases
 from radar_fleet.coordinator.lists import write_back
 from radar_fleet.coordinator.notes import file_notes
 from radar_fleet.coordinator.notify import notify
-from radar_fleet.coordinator.placement import HORIZON
 from radar_fleet.coordinator.room import Room
 from radar_fleet.coordinator.verify import Unchecked, verify
 from radar_fleet.model import Attempt, State

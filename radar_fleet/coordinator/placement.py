@@ -10,10 +10,9 @@ from radar_fleet.config import Host, Project
 from radar_fleet.coordinator import ladder
 from radar_fleet.coordinator.budget import Purse
 from radar_fleet.coordinator.driver import Driver
+from radar_fleet.coordinator.faults import HORIZON
 from radar_fleet.coordinator.hosts import RECONNECT_MOST, REFRESH
 from radar_fleet.model import Attempt, Pause, Resource, Task
-
-HORIZON = 12 * 60 * 60  # a run waits this long at most for a limit to reset or a host to return
 
 _MB = 1024 * 1024
 

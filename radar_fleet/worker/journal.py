@@ -129,7 +129,8 @@ class Journal:
         if os.fstat(descriptor).st_size:
             reader = Reader(layout, record).skip_to_end()
             self.head, self.ended = max(seen, reader.head), reader.ended
-            self._unwritten += b"\n"  # the last writer may have died in mid-line
+            # The last writer may have died in mid-line. A bare newline could make that line whole.
+            self._unwritten += b"!\n"
 
     def add(self, kind: EventKind, data: Mapping[str, Any]) -> int:
         """Queue an event for the next flush, and return its size."""
