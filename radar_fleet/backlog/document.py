@@ -5,6 +5,7 @@ import hashlib
 import json
 import re
 import tomllib
+import unicodedata
 from collections import Counter
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -68,6 +69,7 @@ class Document(NamedTuple):
                 keys.append(str(given).strip())
                 continue
             words = " ".join(f"{item.get(*NAME)} {item.get(*DESCRIPTION, 'prompt')}".split())
+            words = unicodedata.normalize("NFC", words)
             digest = hashlib.sha256(words.encode(errors="replace")).hexdigest()[:12]
             seen[digest] += 1
             keys.append(f"#{digest}.{seen[digest]}")

@@ -2,6 +2,7 @@
 
 import graphlib
 import re
+import unicodedata
 from pathlib import Path
 from typing import NamedTuple
 
@@ -106,14 +107,15 @@ def _item(
     fields = document.items[position - 1]
     has_id = fields.get(*ID) is not None
     words = " ".join(str(fields.get(*NAME, *DESCRIPTION) or "")[:200].split())
-    label = key[:80] if has_id else f"item {position} ({words[:40]})"
+    words = unicodedata.normalize("NFC", words)
+    label = key[:80] if has_id else f"item {position}" + f" ({words[:40]})" * bool(words)
     read = Values(fields, label, problems)
     if document.is_toml:
         read.only(_TOML_TASK, _TOML_TOLERATED)
     if (done := said_done(fields)) is None:
         state_key, state = state_of(fields)
         read.reject(state_key, f"is {state!r:.40}, which is not a state such as pending or done")
-    if not (goal := _goal(read)):
+    if not (goal := unicodedata.normalize("NFC", _goal(read))):
         problems.append(f"{label}: has no goal, name, title or description.")
     agent = read.text("agent", "agenttool") or shared["agent"]
     own = Values(fields if document.is_toml else Fields({}), label, problems)

@@ -17,6 +17,8 @@ Reader = Callable[[Path], Any]
 # Without -P, a module in the folder where the agent works could stand in for one of ours.
 PYTHON = (sys.executable, "-P", "-m")
 
+_CODEX_GRACE_MS = 20_000
+
 _OMP_MEMORY = """\
 import { spawnSync } from "node:child_process";
 
@@ -64,8 +66,13 @@ class Manager:
             "startup_timeout_sec": 60,
             "tool_timeout_sec": 3600,  # `verify` takes as long as the task's command
         }
+        # Codex gives servers a second to start, and then takes its first turn without their tools.
+        # `required` would wait too, but would keep Codex from starting if radar were ever gone.
+        grace = Setting(("mcp_optional_startup_grace_ms",), _CODEX_GRACE_MS)
+        chosen = _at(self._read(folder / "config.toml"), dict).get(*grace.keys, grace.value)
         return {
             folder / "config.toml": [
+                *[grace] * (chosen == grace.value),
                 Setting(("mcp_servers", "radar"), server),
                 *self._codex_trust(folder, "PreToolUse", "pre_tool_use", self._guard, "Bash"),
                 *self._codex_trust(folder, "UserPromptSubmit", "user_prompt_submit", self._memory),

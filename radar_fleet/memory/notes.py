@@ -74,7 +74,7 @@ def read_note(folder: Path, name: str) -> StoredNote:
     path = folder / name
     if not path.is_file():
         raise RadarError(f"{path} is not a file.", "Remove it.")
-    content = read_text(path, SIZE_LIMIT).replace("\r\n", "\n").lstrip()
+    content = re.sub(r"\r\n?", "\n", read_text(path, SIZE_LIMIT)).lstrip()
     try:
         fields, text = _split(content)
         scope = parse_scope(_field(fields, "scope") or GLOBAL)

@@ -22,7 +22,8 @@ class FleetScreen(LiveScreen):
     HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (120, "wide")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "open", "Open", key_display="⏎"),
-        Binding("slash", "filter", "Filter"),
+        # With priority, it moves the focus before the keys that were typed after it are handed out.
+        Binding("slash", "filter", "Filter", priority=True),
         Binding("escape", "clear", "Clear filter"),
         Binding("S", "fleet('stop')", "Stop all"),
         Binding("G", "fleet('go')", "Go all"),
@@ -72,7 +73,8 @@ class FleetScreen(LiveScreen):
     def on_task_list_moved(self) -> None:
         task = self.tasks.selected
         self.aim_at(task)
-        self.panels["preview"].update(fleet_text.preview(task) if task else "", layout=False)
+        preview = fleet_text.preview(task, self.tasks.now) if task else ""
+        self.panels["preview"].update(preview, layout=False)
 
     async def on_input_changed(self) -> None:
         if self.filter.value.strip() != self.tasks.search:
@@ -84,6 +86,8 @@ class FleetScreen(LiveScreen):
         self.refresh_bindings()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "filter":
+            return self.focused is not self.filter
         if action == "clear":
             return bool(self.filter.display)
         if action == "fleet":

@@ -1,7 +1,5 @@
 """The panels around the list of tasks."""
 
-import time
-
 from rich.text import Text
 
 from radar_fleet.tui.look import joined, styled, toned
@@ -94,12 +92,13 @@ def needs(fleet: Json) -> Text:
     return joined(rows) if rows else styled(("Nothing.", "muted"))
 
 
-def preview(task: Json) -> Text:
+def preview(task: Json, now: float) -> Text:
     """Three lines on the task under the cursor."""
     title = styled((f"{task['id']}  ", "accent"), (line(task["title"]), "bold"))
-    said = styled(line(task["question"] or task["reason"] or ", ".join(task["marks"])))
+    note = task["question"] or task["reason"] or standing(task, now)
+    said = styled(line(" · ".join(filter(None, (note, *task["marks"])))))
     if live := task["running"]:
-        about = f"({line(live['source'])})  {line(standing(task, time.time()))}  "
+        about = f"({line(live['source'])})  {line(standing(task, now))}  "
         said = styled((about, "muted"), line(live["step"] or ""))
     accept = styled(("$ ", "muted"), (line(task["accept"]), "muted"))
     return joined([title, styled(toned(badge(task)), " ", said), accept])

@@ -19,7 +19,7 @@ from radar_fleet.views.board import GROUPS, badge, standing
 from radar_fleet.views.text import cells, line
 
 ORDER = ("held", "working", "gate", "open", "done", "cancelled")
-TITLE_LEAST, TITLE_MOST, NOTE = 32, 64, 43  # columns
+TITLE_LEAST, TITLE_MOST, NOTE = 28, 64, 43  # columns
 MARGIN = 60  # rows that are held on each side of the window
 
 
@@ -43,6 +43,7 @@ class TaskList(ScrollView, can_focus=True):
         self.search = ""
         self.now = 0.0
         self.cursor = 0
+        self.id_width = 0
         self.counts = dict.fromkeys(ORDER, 0)
         self.rows: dict[int, Json] = {}
         self._turn = anyio.Lock()
@@ -62,6 +63,7 @@ class TaskList(ScrollView, can_focus=True):
                 self.search, self.cursor, before = search, 0, None
                 self.scroll_home(animate=False, immediate=True)
             self.now = fleet["now"]
+            self.id_width = max(len(f"T{sum(fleet['groups'].values())}"), 4)
             self.counts = {
                 name: await GROUPS[name].size(self.db, search) if search else fleet["groups"][name]
                 for name in ORDER
@@ -128,7 +130,7 @@ class TaskList(ScrollView, can_focus=True):
         return Strip.blank(width, self.rich_style)
 
     def _row(self, task: Json, chosen: bool, width: int) -> Text:
-        name = f" {task['id']:<{max(len(str(self.total)) + 1, 5)}} "
+        name = f" {task['id']:<{self.id_width}} "
         room = max(width - len(name) - 13, 10)
         note = standing(task, self.now)
         if room >= TITLE_LEAST + NOTE:

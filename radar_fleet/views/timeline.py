@@ -12,8 +12,8 @@ from radar_fleet.views import Json
 from radar_fleet.views.attempts import TITLE, title, tone
 from radar_fleet.views.lost import sleeps
 
-BARS = 1500  # about the most that a page draws; beyond it, short neighbours are merged
-MARKS = 400  # landings that can be told apart across a page
+BARS = 800  # about the most that a page draws; beyond it, short neighbours are merged
+MARKS = 200  # landings that can be told apart across a page
 TICKS = 8
 
 _MINUTES = (1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720, 1440)

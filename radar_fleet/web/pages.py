@@ -2,11 +2,9 @@
 
 import contextlib
 import re
-import time
 from pathlib import Path
 from typing import Any
 
-from markupsafe import Markup
 from starlette.requests import Request
 from starlette.responses import Response
 
@@ -14,12 +12,10 @@ from radar_fleet.errors import RadarError, UsageError
 from radar_fleet.gate.repository import find_repository
 from radar_fleet.model import BUILT_IN_AGENTS, parse_task_id
 from radar_fleet.views.board import EVERYTHING, GROUPS, LAST_STEPS, PATCH_LIMIT
-from radar_fleet.views.chart import timeline_html
 from radar_fleet.views.diff import diff_lines, task_diff
-from radar_fleet.views.period import default_since
 from radar_fleet.views.steps import steps
 from radar_fleet.views.story import task_story
-from radar_fleet.views.timeline import timeline
+from radar_fleet.web.drawing import redrawn
 from radar_fleet.web.site import Site
 
 CARDS = 8  # in a column of the board
@@ -31,9 +27,8 @@ async def board(site: Site, request: Request) -> Response:
     db = site.session.registry
     shown = [group for group in GROUPS.values() if group.name != "cancelled"]
     columns = [(group, await group.page(db, CARDS)) for group in shown]
-    night = await timeline(db, await default_since(db), time.time())
-    chart = Markup(timeline_html(night, site.url("/tasks/{task}")))
-    return await site.render("board.html", columns=columns, night=night, chart=chart)
+    site.chart = await redrawn(site.chart, db, site.url("/tasks/{task}"))
+    return await site.render("board.html", columns=columns, chart=site.chart)
 
 
 async def task_list(site: Site, request: Request) -> Response:

@@ -95,6 +95,11 @@ def test_written_states_read_back_and_the_files_style_is_kept(tmp_path, name, st
     assert written.count("#") == text.count("#")
 
 
+def test_accents_are_the_same_item_however_they_are_encoded(tmp_path):
+    whole, split = (read_list(save(tmp_path, [{"name": n}])) for n in ("Caf\xe9", "Cafe\u0301"))
+    assert whole == split
+
+
 def test_a_state_goes_in_its_own_toml_table(tmp_path):
     path = save(tmp_path, TOML, "own.toml")
     write_progress(path, {read_list(path).items[1].key: Progress("coding")})

@@ -1,6 +1,7 @@
 """The real agent CLIs as managers, set up by `radar setup` and driven by a scripted model."""
 
 import json
+import re
 import subprocess
 
 import pytest
@@ -19,7 +20,7 @@ ARGV = {
 }
 
 
-def tool(agent, name, **arguments):
+def tool(agent, name, /, **arguments):
     if agent == "codex":
         return call(name, arguments, namespace="mcp__radar")
     if agent == "omp":
@@ -63,7 +64,7 @@ def test_a_real_agent_is_refused_an_early_close_and_closes_after_a_pass(fleet, a
         converse(fleet, agent, "Have the fleet compute the invoice totals")
 
     assert "Invoice totals are whole cents." in model.heard(0)
-    assert "Hand coding work to the user" in model.heard(0)
+    assert re.search("Hand coding work to the user|radar/SKILL.md", model.heard(0))
     assert "radar refuses force-pushes" in model.heard(1)
     assert git(fleet.root / "remote.git", "for-each-ref") == ""
     assert "has no current pass" in model.heard(3), model.heard(3)[-2000:]

@@ -99,6 +99,15 @@ def test_setting_up_again_for_another_home_replaces_the_hooks(fleet, user):
     assert entry["hooks"][0]["command"].endswith("elsewhere")
 
 
+def test_codex_waits_for_the_server_unless_the_user_has_chosen_how_long(fleet, user):
+    config, grace = user / ".codex/config.toml", "mcp_optional_startup_grace_ms"
+    fleet.radar("setup", "codex", "--yes")
+    assert settings(config)[grace] == 20_000
+    config.write_text(config.read_text().replace("20000", "500"))
+    fleet.radar("setup", "codex", "--yes")
+    assert settings(config)[grace] == 500
+
+
 def test_a_codex_hook_added_after_ours_is_still_trusted_once_ours_is_gone(fleet, user):
     fleet.radar("setup", "codex", "--yes")
     config, hooks = user / ".codex/config.toml", user / ".codex/hooks.json"

@@ -103,6 +103,7 @@ def test_a_malformed_note_is_named_and_the_rest_are_found(tmp_path, content):
     "content",
     [
         "\ufeff---\r\nsource: me\r\nscope: shop\r\n---\r\nOne.\r\nTwo.\r\n",
+        "---\rsource: me\rscope: shop\r---\rOne.\rTwo.\r",
         "\n--- \nSource: me\nSCOPE: shop \ntags: [a, b]\n---\n\nOne.\nTwo.",
         "---\nsource: 'me'\nscope:\n  - shop\n---\nOne.\nTwo.\n\n",
     ],

@@ -179,7 +179,9 @@ def test_it_runs_on_a_terminal_and_refuses_a_pipe(night):
         return written
 
     night.wait(lambda: b"31 of 40 landed" in drawn())
-    os.write(ours, b"q")
+    os.write(ours, b"/zebra/cart")  # in one burst, as over a slow link
+    night.wait(lambda: "“zebra/cart”".encode() in drawn())
+    os.write(ours, b"\x03")
     night.wait(lambda: drawn() and process.poll() is not None)
     assert process.returncode == 0
     assert b"\x1b[?1049l" in drawn()  # the user's own screen is back

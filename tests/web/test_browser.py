@@ -47,6 +47,7 @@ def test_a_live_run_is_watched_answered_and_stopped_without_a_reload(fleet, serv
     page.keyboard.type("uoise")
     page.keyboard.press("Control+Enter")
     expect(page.locator("h1")).to_have_text("2 of 3 landed")
+    expect(page.locator("#timeline rect.timeline-good")).to_have_count(2)
 
     fleet.wait((fleet.root / "drafted").exists)
     confirm(page, "#stop-fleet")

@@ -42,7 +42,10 @@ function morph(old, fresh) {
   }
 }
 
+let shown;
 function show(html) {
+  if (html === shown) return;
+  shown = html;
   const page = new DOMParser().parseFromString(html, "text/html");
   const focused = document.activeElement;
   const log = document.getElementById("log");
@@ -63,7 +66,9 @@ async function follow(signal) {
   while (!signal.aborted) {
     let version = null;
     try {
-      const response = await fetch(location.href, { headers: { "Radar-Seen": seen }, signal });
+      // By way of the cache, this would hold up a reload or a second tab until it was answered.
+      const options = { headers: { "Radar-Seen": seen }, cache: "no-store", signal };
+      const response = await fetch(location.href, options);
       version = response.headers.get("Radar-Version");
       if (version) show(await response.text());
     } catch (error) {

@@ -1,0 +1,36 @@
+"""`radar logs` beside a working agent."""
+
+import json
+
+
+def test_steps_are_followed_through_a_retry_and_raw_output_cannot_drive_the_terminal(fleet):
+    fleet.configure(sandbox="off")
+    fleet.agent(
+        "talker",
+        f"""printf 'Try %s \\033]0;title\\007\\n' $RADAR_ATTEMPT
+        until [ -e {fleet.root}/finish ]; do sleep 0.1; done
+        echo $RADAR_ATTEMPT > count""",
+    )
+    fleet.new("Count to two", "grep -x 2 count")
+    assert "No agent has started" in fleet.radar("logs", "T1").stderr
+    text, lines = fleet.start("logs", "T1", "-f"), fleet.start("logs", "T1", "-f", "--json")
+    run = fleet.start("run")
+    fleet.wait(lambda: all("Try 1" in reader.log.read_text() for reader in (text, lines)))
+    assert "Try 1 ␛]0;title␇\n" in fleet.radar("logs", "T1", "--raw").stdout
+    (fleet.root / "finish").touch()
+    assert [process.wait() for process in (run, text, lines)] == [0, 0, 0]
+
+    assert text.log.read_text() == fleet.radar("logs", "T1").stdout
+    assert "T1.2  talker on local" in text.log.read_text()
+    assert "\x1b" not in text.log.read_text()
+    steps = [json.loads(line) for line in lines.log.read_text().splitlines()]
+    assert steps == fleet.json("logs", "T1")
+
+
+def test_with_no_coordinator_steps_come_from_the_host_and_are_not_consumed(fleet):
+    fleet.agent("talker", "echo Reading the code; sleep 600")
+    fleet.new("Read", "test -e read")
+    fleet.radar("dispatch", "T1")
+    before = fleet.sql("SELECT cursor FROM attempts")
+    fleet.wait(lambda: "Reading the code" in fleet.radar("logs", "T1").stdout)
+    assert fleet.sql("SELECT cursor FROM attempts") == before
