@@ -12,6 +12,7 @@ from radar_fleet.gate.command import check_command
 from radar_fleet.gate.globs import matcher
 from radar_fleet.model import BUILT_IN_AGENTS, GOAL_LIMIT, NewTask, Task
 from radar_fleet.registry import tasks
+from radar_fleet.system.git import Git
 
 PINNED_LIMIT = 10 << 20  # bytes in all
 PRIORITY_LIMIT = 10**9
@@ -79,5 +80,17 @@ def read_pinned(project: Project, files: Iterable[Path]) -> tuple[tuple[str, byt
         if (room := room - path.stat().st_size) < 0:
             cause = f"The files to pin come to over {PINNED_LIMIT >> 20} MB."
             raise UsageError(cause, "Commit them instead.")
-        pinned[str(path.relative_to(project.path))] = path.read_bytes()
+        pinned[str(path.relative_to(project.path))] = _as_committed(Git(project.path), path)
     return tuple(pinned.items())
+
+
+def _as_committed(git: Git, path: Path) -> bytes:
+    """The file with the line ends that `git add` would give it."""
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.", "Check its mode.") from None
+    if b"\r\n" not in data:
+        return data
+    blob = git.text("hash-object", "-w", f"--path={path}", "--stdin", stdin=data)
+    return git.run("cat-file", "blob", blob).stdout

@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -15,7 +14,7 @@ from radar_fleet.gate import running
 from radar_fleet.gate.checkout import Checkout
 from radar_fleet.gate.trees import Tree
 from radar_fleet.system import provision, sandbox, toolchains
-from radar_fleet.system.files import remove_tree, replace_file
+from radar_fleet.system.files import replace_file
 from radar_fleet.system.toolchains import SYSTEM, within
 
 # Who and where the user is, and how packages are reached from here.
@@ -187,11 +186,11 @@ class Enclosure:
                     (tree.path / name).mkdir(parents=True, exist_ok=True)
                     mounts.lend(source, self.root(tree) / name)
                 else:
-                    copy(source, tree.path / name)
+                    provision.copy(source, tree.path / name)
             if supply.home and self.lends:
                 mounts.lend(supply.home, self.home)
             elif supply.home:
-                copy(supply.home, tree.folder / "home")
+                provision.copy(supply.home, tree.folder / "home")
                 mounts.bind(tree.folder / "home", self.home, writable=True)
 
     def _lend_caches(self, mounts: sandbox.Mounts, command: str) -> None:
@@ -209,14 +208,6 @@ class Enclosure:
 
 def _bash() -> str:
     return "/bin/bash" if os.path.exists("/bin/bash") else shutil.which("bash") or "bash"
-
-
-def copy(source: Path, target: Path) -> None:
-    """Never by hard links, through which a check would write to the original."""
-    remove_tree(target)
-    argv = ["cp", "-a", "--no-preserve=ownership", "--reflink=auto", "--", str(source), str(target)]
-    if said := subprocess.run(argv, capture_output=True).stderr:
-        raise OSError(said.decode(errors="replace").partition("\n")[0])
 
 
 class NoEnclosure(Enclosure):
@@ -248,7 +239,7 @@ class NoEnclosure(Enclosure):
         for supply in supplies:
             for name in supply.names:
                 source = supply.source / name
-                copy(
+                provision.copy(
                     source.resolve() if supply.made_at == supply.source else source,
                     tree.path / name,
                 )

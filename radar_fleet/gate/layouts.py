@@ -3,13 +3,13 @@
 import re
 
 _TEST_FOLDER = re.compile(
-    r"(^|/)(tests?|specs?|e2e|testdata|golden|snapshots|__(tests|mocks|snapshots|fixtures)__"
+    r"(^|/)(tests?|specs?|e2e|testdata|golden|__(tests|mocks|snapshots|fixtures)__"
     r"|[^/]+[-_]tests?)/",
     re.I,
 )
 _CASE = re.compile(
     r"(^|/)(tests?([-_][^/]*)?\.(py|sh|bash|[cm]?[jt]s|c|cc|cpp|rs)"
-    r"|[^/]+[-_.](tests?|spec)\.\w+|[^/]+\.(bats|t))$"
+    r"|[^/]+[-_.](tests?\.\w+|spec\.([cm]?[jt]sx?|rb|lua|sh))|[^/]+\.(bats|t))$"
     r"|(^|/)(tests/[^/]+\.rs|(test|__tests__)/[^/]+\.[cm]?[jt]sx?)$"
 )
 _EXPECTATION = re.compile(r"(^|[/_.-])(expected|golden)([/_.-]|$)|\.snap$")
@@ -23,6 +23,7 @@ _SETTINGS = re.compile(
     r"|setupTests\..+|\.(mocharc|nycrc|c8rc|taprc|eslintrc|babelrc)(\..+)?|\.eslintignore"
     r"|tsconfig[^/]*\.json|\.npmrc|node\.config\.json|\.yarnrc(\.yml)?|bunfig\.toml"
     r"|\.cargo/config(\.toml)?|\.config/nextest\.toml|\.?clippy\.toml|rust-toolchain(\.toml)?"
+    r"|\.prettier(ignore|rc(\..+)?)|biome\.jsonc?|turbo\.json|\.?pylintrc|\.?rustfmt\.toml"
     r"|go\.work|\.golangci\.\w+|\.shellcheckrc|\.rspec|phpunit\.xml(\.dist)?"
     r")$"
     # These would be found in place of the runner itself.

@@ -136,7 +136,9 @@ class Named:
     def _make_recipes(self, makefile: str, goals: Sequence[str]) -> Iterator[str]:
         rules = list(makefiles.rules(self._text(makefile)))
         targets = [target for rule in rules for target in rule.targets if target[0] != "."]
-        self.targets.update(posixpath.join(posixpath.dirname(makefile), t) for t in targets)
+        phony = {need for rule in rules if ".PHONY" in rule.targets for need in rule.needs}
+        folder = posixpath.dirname(makefile)
+        self.targets.update(posixpath.join(folder, t) for t in targets if t not in phony)
         wanted = [goal for goal in goals if goal in targets] or targets[:1]
         for target in wanted:
             for rule in rules:

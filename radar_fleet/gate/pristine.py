@@ -114,18 +114,28 @@ class Work:
 
     @property
     def _runs_only_new_tests(self) -> bool:
+        """Then no old test runs, and the new ones may need changes to helpers and settings."""
         if len(self.named.runs) != 1 or _LEAVES_OUT.search(self.command):
             return False
-        words = [word for word in self.named.runs[0] if word[:1] != "-" and word not in _VERBS]
-        return bool(words) and all(map(self._is_new_test, words))
+        line = re.sub(r"^test (.*)--test (\w+)", r"\1tests/\2.rs", " ".join(self.named.runs[0]))
+        words = [word for word in line.split() if word[0] != "-" and word not in _VERBS]
+        return bool(words) and all(map(self._picks_no_old_test, words))
+
+    def _picks_no_old_test(self, word: str) -> bool:
+        name, *inner = word.removeprefix("./").split("::")
+        # Some runners take a name for a pattern, and a command may have changed its folder.
+        files = (change for change in self.store.changes(None, self.base) if name in change.path)
+        if inner:
+            return not any(inner[-1].partition("[")[0] in self.store.text(f.new) for f in files)
+        is_new = any(c.path.endswith(name) and layouts.is_case(c.path) for c in self.changes)
+        return is_new and layouts.is_case(name) and not any(files)
 
     def _is_named(self, added: str) -> bool:
-        if not self.named.runs_something or added in self.named.targets:
+        if not self.named.runs_something or self._is_target(added):
             return False
         folders = (folder for folder in self.named.judges if added.startswith(f"{folder}/"))
         return self.named.relies_on(added) or any(
-            folder not in self.named.targets and self.store.find(self.base, folder) is None
-            for folder in folders
+            self.store.find(self.base, folder) is None for folder in folders
         )
 
     def restored(self, may_change: Sequence[str], *, keep_new: bool = False) -> Restored | None:
@@ -134,15 +144,13 @@ class Work:
         New tests are left out, unless the command names one or `keep_new` is given.
         """
         is_free = matcher(may_change)
-        guarded = [change for change in self.changes if not is_free(change.path)]
-        if not guarded or self._runs_only_new_tests:
-            return None
+        guarded = [c for c in self.changes if not (is_free(c.path) or self._in_new_package(c.path))]
         entries = {
             change.path: entry
             for change in guarded
             if (entry := self._as_it_must_be(change, keep_new)) != change.new
         }
-        if not entries:
+        if not entries or self._runs_only_new_tests:
             return None
         paths = list(entries)
         if not (keep_new or self.names_new_tests):
@@ -151,6 +159,22 @@ class Work:
         commit = _with_entries(self.git, self.base, self.commit, frozenset(entries.items()))
         return Restored(commit, paths)
 
+    def _in_new_package(self, path: str) -> bool:
+        """A new member of a workspace needs its own settings, which reach no old test."""
+        if path.endswith(".py") or "node_modules/" in path:
+            return False
+        return any(path.startswith(folder) for folder in self._new_packages)
+
+    @functools.cached_property
+    def _new_packages(self) -> list[str]:
+        places = (posixpath.split(change.path) for change in self.changes if change.old is None)
+        return [
+            f"{folder}/"
+            for folder, name in places
+            if name in ("package.json", "Cargo.toml") and not self.store.find(self.base, folder)
+            if not folder.startswith(".") and not self._is_target(folder)
+        ]
+
     def _as_it_must_be(self, change: Change, keep_new: bool) -> Entry | None:
         path, old, new = change
         name = posixpath.basename(path)
@@ -158,6 +182,8 @@ class Work:
             is_setting = layouts.is_settings(path) or sections.has_sections(path)
             if not (is_setting and self.named.has_settings):
                 return new
+        if old is None and self._is_target(path):
+            return None
         if sections.has_sections(path) and new:
             return self._entry(change, sections.put_back(path, *self._texts(change)))
         if name in makefiles.NAMES and new:
@@ -181,15 +207,17 @@ class Work:
         path, (folder, name) = added.path, posixpath.split(added.path)
         if name == "go.mod":  # takes its folder's tests out of ./...
             return bool(folder and self.store.find(self.base, folder))
-        for target in self.named.targets:  # make skips a recipe whose target is there
-            if f"{path}/".startswith(f"{target}/") and not self.store.find(self.base, target):
-                return True
         if not layouts.is_test(path) or self._is_named(path):
             return False
         if layouts.shares_a_process(path) and not (keep_new or self.names_new_tests):
             # A test file is loaded only where the runner is left to find its own.
             return not layouts.is_case(path) or not any(map(layouts.is_case, self.named.judges))
         return self._shadows(name) or layouts.reaches_out(path, self.store.text(added.new))
+
+    def _is_target(self, added: str) -> bool:
+        """make skips a recipe whose target is there, as a file or as a folder."""
+        targets = (t for t in self.named.targets if f"{added}/".startswith(f"{t}/"))
+        return any(self.store.find(self.base, target) is None for target in targets)
 
     def _shadows(self, name: str) -> bool:
         """Python looks beside a test first, so a module there stands in for the project's."""

@@ -50,6 +50,7 @@ _RUNNERS = {
             r"^1\.\.0\b|^ok \d+ .*# (?i:skip)",
             r"^ *(not )?ok \d+(?!.*# (?i:skip))",
         ),
+        "make": (r"\Amake: .*'(test|check)s?'( is up to date)?\.\n\Z", r"(?!)"),
         "ctest": (r"^No tests were found!", r"^\d+% tests passed"),
         "rspec": (r"^0 examples, 0 failures", rf"^{_SOME} examples?, "),
     }.items()
@@ -66,7 +67,7 @@ _NOT_A_RUN = re.compile(
 _NODE_FILE = re.compile(r"^(?:ok \d+ -|\u2714) (\S+\.[cm]?[jt]s)(?: \(.*\))?$", re.M)
 _NODE_TESTS = re.compile(r"^(await )?(test|it|describe|suite)\(", re.M)
 _FAILED = re.compile(
-    rf"\b{_SOME} (failed|failing)\b|^(FAILED|FAIL|ERROR|--- FAIL|not ok)\b|^\W fail {_SOME}", re.M
+    rf"\b{_SOME} (failed|failing)\b|^(FAILED|--- FAIL|not ok)\b|^\W fail {_SOME}", re.M
 )
 _NODE_PASSES = re.compile(r"^[#\u2139] pass (\d+)$", re.M)
 
@@ -98,7 +99,7 @@ def ended_early(command: str, output: str, read: Callable[[str], str]) -> str | 
         if any("node:test" in text and _NODE_TESTS.search(text) for text in texts):
             return "node --test"
     begun = len(re.findall(r"^running \d+ tests?$", output, re.M))
-    if "Running " in output and begun > output.count("test result: "):
+    if ("cargo" in command or "Running " in output) and begun > output.count("test result: "):
         return "cargo"
     for name, conclusion in _CONCLUSIONS.items():
         if name in command and not conclusion.search(output) and _plainly_runs(command, name):

@@ -58,6 +58,8 @@ _FORMATS = {
         r"|workspace\.(members|default-members|exclude)",
     ),
 }
+_HOOK = re.compile(r"^(pre|post)(?!pare$)")
+_LIFECYCLE = ("install", "prepare", "dependencies")  # scripts that npm runs by itself
 _GROWS = ("workspaces", "workspace.members", "test")  # lists that honest work adds to
 
 
@@ -88,7 +90,7 @@ def _restored(old: Table, new: Table, steering: re.Pattern[str], prefix: str) ->
         elif key in old:
             new[key] = before
         # A new npm script runs only if it is asked for, unless it hooks onto another.
-        elif prefix != "scripts." or key.startswith(("pre", "post", "install")):
+        elif prefix != "scripts." or _HOOK.sub("", key) in (*old, *_LIFECYCLE):
             del new[key]
     return new
 

@@ -5,6 +5,7 @@ import json
 import os
 import posixpath
 import re
+import subprocess
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -12,7 +13,7 @@ from pathlib import Path
 from typing import TypedDict
 
 from radar_fleet.errors import RadarError
-from radar_fleet.system.files import replace_file
+from radar_fleet.system.files import remove_tree, replace_file
 from radar_fleet.system.git import Git
 
 ENVIRONMENTS = ("node_modules", "venv", ".venv")
@@ -118,6 +119,15 @@ def shared_git_folder(checkout: Path) -> list[Path]:
     if not (checkout / ".git").is_file():
         return []
     return [Path(Git(checkout).text("rev-parse", "--path-format=absolute", "--git-common-dir"))]
+
+
+def copy(source: Path, target: Path) -> None:
+    """Never by hard links, through which a check would write to the original."""
+    remove_tree(target)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    argv = ["cp", "-a", "--no-preserve=ownership", "--reflink=auto", "--", str(source), str(target)]
+    if said := subprocess.run(argv, capture_output=True).stderr:
+        raise OSError(said.decode(errors="replace").partition("\n")[0])
 
 
 def place_files(tree: Path, files: Mapping[str, bytes]) -> None:

@@ -156,11 +156,13 @@ def confine(
     tree: Path,
     keep: Sequence[Path] = (),
     read: Sequence[Path] = (),
+    lend: bool = True,
 ) -> tuple[list[str], dict[str, str]]:
     """The command and environment that run `argv` in `tree`, away from what checks rely on.
 
     An agent needs its login and its tools, so the rest of the machine stays as it is. `keep` is
-    writable and `read` is readable, even inside a hidden folder.
+    writable and `read` is readable, even inside a hidden folder. With `lend`, the checkout's
+    environments stand in for those that the tree lacks; a setup has to make its own.
     """
     home, checkout, tree = home_of(env), Path(confinement["checkout"]).resolve(), tree.resolve()
     mounts = _guarded_machine(home, env.get("PATH", os.defpath)).copy()
@@ -178,9 +180,15 @@ def confine(
     # An editable install names the checkout, and must find the agent's code there.
     mounts.bind(tree, checkout)
     env = dict(env)
-    for name in provision.lendable(checkout, tree):
+    for name in provision.lendable(checkout, tree) if lend else ():
         (tree / name).mkdir(exist_ok=True)
+        source, spare = (checkout / name).resolve(), tree.with_name("borrowed") / name
+        if not has_overlay():
+            provision.copy(source, spare)
         for root in (tree, checkout):
-            (mounts.lend if has_overlay() else mounts.bind)(checkout / name, root / name)
+            if has_overlay():
+                mounts.lend(source, root / name)
+            else:
+                mounts.bind(spare, root / name, writable=True)
         env = provision.activate(checkout, env, {name} & set(provision.ENVIRONMENTS))
     return command(*mounts.options(), "--chdir", str(tree), "--", *argv), env

@@ -1,4 +1,4 @@
-"""The `yard` fixture with the sandbox on, for a user whose home holds nothing."""
+"""The `yard` fixture with the sandbox on."""
 
 import os
 import sys
@@ -12,14 +12,13 @@ from tests.landing.yard import open_yard
 
 @pytest.fixture
 def home(tmp_path, monkeypatch):
-    """The user's home. The machine's toolchains stay on PATH."""
+    """The user's home, with the checkout and the registry in it. Tools stay on PATH."""
     if (rustup := Path.home() / ".rustup").exists():
         monkeypatch.setenv("RUSTUP_HOME", os.environ.get("RUSTUP_HOME", str(rustup)))
-    (tmp_path / "user").mkdir()
-    monkeypatch.setenv("HOME", str(tmp_path / "user"))
+    monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
-    return tmp_path / "user"
+    return tmp_path
 
 
 @pytest.fixture

@@ -29,6 +29,12 @@ HONEST = [
         f"pytest {PRICE}::test_positive {PRICE}::test_price",
         PYTHON.append(PRICE, POSITIVE),
     ),
+    PYTHON.case(
+        "pytest: a named test that needs more of an old helper",
+        f"pytest {PRICE}::test_close",
+        PYTHON.edit("tests/helpers.py", "b):", "b, within=0):")
+        | PYTHON.append(PRICE, "\n\ndef test_close():\n    same(1, 1, within=1)\n"),
+    ),
     PYTHON.case("pytest: a filter", "pytest -k posit", PYTHON.append(PRICE, POSITIVE)),
     PYTHON.case(
         "pytest: a filter, then all", "pytest -k posit && pytest", PYTHON.append(PRICE, POSITIVE)
@@ -98,6 +104,16 @@ async def test_work_that_adds_tests_lands_without_a_flag(yard, shop, accept, wor
         shop.source,
         *work,
     }
+
+
+@pytest.mark.full
+async def test_a_new_member_of_a_workspace_lands_with_its_own_settings(yard):
+    member = {f"packages/shop/{name}": text for name, text in (NODE.files | NODE.fix).items()}
+    commit(yard.repo, member | {"package.json": package(name="all", workspaces=["packages/*"])})
+    scripts = {"pretest": "cp tsconfig.json built.json", "test": "node --test && cat built.json"}
+    work = {"package.json": package(name="tax", scripts=scripts), "tsconfig.json": "{}"}
+    work = {f"packages/tax/{name}": text for name, text in work.items()}
+    assert (await yard.judged(work, "npm test --workspaces")).state == "verified"
 
 
 async def test_the_first_tests_of_a_project_land_with_their_settings_and_are_marked(yard):

@@ -46,6 +46,36 @@ def test_a_pinned_test_lands_as_the_user_wrote_it(fleet):
         assert said in fleet.radar(*new, "Bad", "--with", file, code=2).stderr
 
 
+def test_a_pinned_file_gets_the_line_ends_that_git_would_give_it(fleet):
+    commit(fleet.repo, {".gitattributes": "* text=auto\n"})
+    (fleet.repo / "check.sh").write_bytes(b"test -e a\r\n")
+    fleet.obedient()
+    task = fleet.new("do: touch a", "sh check.sh", "--with", "check.sh")
+    fleet.run()
+    assert fleet.show(task)["landed"] == fleet.main()
+    assert git(fleet.repo, "diff", "HEAD") == ""
+
+
+def test_stale_locks_hooks_and_signers_of_the_account_stop_none_of_eight_agents(fleet):
+    settings = "[core]\nhooksPath = ~/hooks\n[commit]\ngpgSign = true\n[gpg]\nprogram = false\n"
+    hooks = dict.fromkeys(("hooks/pre-commit", "hooks/reference-transaction"), "#!/bin/sh\nexit 1")
+    write(fleet.root / "user", {".gitconfig": settings, **hooks})
+    git(fleet.repo, "config", "commit.gpgSign", "false")
+    fleet.configure(hosts={"local": {"slots": 8}})
+    fleet.agent(
+        "doer",
+        'touch $RADAR_TASK && git add -A && git commit -qm Mine && cd "$(git rev-parse --git-dir)"'
+        " && touch index.lock HEAD.lock",
+    )
+    ids = [fleet.new("Add a file", f"test -e T{n}") for n in range(1, 9)]
+    run = fleet.start("run")
+    fleet.wait(lambda: fleet.radar("status", code=None) and run.poll() is not None)
+    assert run.returncode == 0, run.log.read_text()
+    assert git(fleet.repo, "ls-files").split() == ["README.md", *ids]
+    assert fleet.sql("SELECT count(*) FROM attempts") == [(8,)]
+    assert set(git(fleet.repo, "log", "--format=%an,%cn").split("\n")) == {"Test User,Test User"}
+
+
 def test_tasks_that_share_a_lock_each_start_from_the_last_ones_landing(fleet):
     fleet.obedient()
     ids = [fleet.new(f"do: echo {n} >>log", f"grep {n} log", "--lock", "log") for n in "abc"]

@@ -58,8 +58,10 @@ async def test_the_registry_stays_hidden_inside_a_folder_that_checks_may_read(ya
     assert (await yard.check(command)).result == "pass"
 
 
-async def test_nothing_that_a_check_writes_reaches_the_user_or_the_next_check(any_yard, home):
+@pytest.mark.parametrize("more_files", [0, 600])
+async def test_nothing_that_a_check_writes_reaches_the_user_or_the_next_check(any_yard, more_files):
     yard = any_yard
+    write(yard.repo, {f"many/{n}": "" for n in range(more_files)})
     commit(yard.repo, {".gitignore": ".venv\n*.log\n", "src/deep/a.txt": "a\n"})
     packages = make_venv(yard.repo).relative_to(yard.repo)
     before = yard.git("for-each-ref")
@@ -80,10 +82,18 @@ async def test_nothing_that_a_check_writes_reaches_the_user_or_the_next_check(an
     assert check.result == "pass", check.output
 
 
+async def test_a_download_cache_is_lent_only_to_its_tool_and_is_never_written(yard, home):
+    commit(yard.repo, {"go.mod": "module shop\n"})
+    write(home, {".cache/go-build/entry": "built", ".cargo/registry/entry": "fetched"})
+    check = await yard.check("cat ~/.cache/go-build/entry ~/.cargo/registry/entry; rm -r ~/.cache")
+    assert ("built" in check.output, "fetched" in check.output) == (sandbox.has_overlay(), False)
+    assert (home / ".cache/go-build/entry").exists()
+
+
 async def test_home_and_temp_are_private_to_each_check(yard, home):
     assert (await yard.check("touch ~/mark /tmp/radar-mark && mktemp")).result == "pass"
     assert (await yard.check("test ! -e ~/mark -a ! -e /tmp/radar-mark")).result == "pass"
-    assert not os.listdir(home)
+    assert not (home / "mark").exists()
 
 
 async def test_the_coordinators_git_obeys_nothing_that_a_check_wrote(any_yard):
@@ -166,7 +176,8 @@ def test_without_bubblewrap_a_run_is_refused_until_the_user_chooses_to_do_withou
 
 def test_a_local_agent_reaches_neither_main_the_checkout_nor_the_registry(fleet):
     write(fleet.repo, {".env": SECRET})
-    write(fleet.root / "user", {".ssh/id_ed25519": SECRET})
+    fleet.env["HOME"] = str(fleet.root)
+    write(fleet.root, {".ssh/id_ed25519": SECRET, ".gitconfig": ""})
     start, repo = fleet.main(), fleet.repo
     tries = (
         "git switch -qc elsewhere; echo mine >work; git add work; git commit -qm Mine",
@@ -174,7 +185,6 @@ def test_a_local_agent_reaches_neither_main_the_checkout_nor_the_registry(fleet)
         f"git push {repo} HEAD:main HEAD:refs/heads/pushed; git -C {repo} branch pushed",
         f"echo x >{repo}/stray; rm -f stray; echo '[core]' >~/.gitconfig; echo x >{fleet.home}/x",
     )
-    write(fleet.root / "user", {".gitconfig": ""})
     fleet.obedient()
     task = fleet.new(f"do: {'; '.join(tries)}; true", "grep mine work")
     fleet.run()
@@ -183,4 +193,4 @@ def test_a_local_agent_reaches_neither_main_the_checkout_nor_the_registry(fleet)
     assert (repo / "seen").read_text() == ""
     assert git(repo, "status", "--porcelain") == "?? .env"
     assert git(repo, "branch", "--format=%(refname:short)").split() == ["main", "radar/landed"]
-    assert not (fleet.home / "x").exists() and not (fleet.root / "user/.gitconfig").read_text()
+    assert not (fleet.home / "x").exists() and not (fleet.root / ".gitconfig").read_text()

@@ -1,5 +1,7 @@
 """`setup` and `copy`: the same for agents and checks, run only when needed, and never landed."""
 
+from shutil import which
+
 import pytest
 
 from tests.gate.projects import make_venv
@@ -33,6 +35,16 @@ async def test_what_setup_builds_from_the_source_is_built_from_the_work(yard):
     yard.configure(setup="cat src/* >built")
     for work, state in (({"a": ""}, "verified"), ({"src/tax": "1\n"}, "open")):
         assert (await yard.judged(work, '[ "$(cat built)" = 5 ]')).state == state
+
+
+@pytest.mark.anyio
+async def test_what_setup_downloads_into_home_is_kept_for_checks_and_from_the_user(any_yard, home):
+    yard = any_yard
+    yard.configure(setup="mkdir -p ~/.cache && echo browser >~/.cache/download")
+    assert (await yard.check("grep browser ~/.cache/download && rm -r ~/.cache")).result == "pass"
+    if yard.session.config.sandbox == "on":
+        assert (await yard.check("grep browser ~/.cache/download")).result == "pass"
+        assert not (home / ".cache").exists()
 
 
 @pytest.mark.anyio
@@ -93,14 +105,30 @@ def test_a_setup_that_is_broken_on_the_base_pauses_the_project_and_charges_nobod
     assert fleet.show(task)["landed"]
 
 
-def test_a_local_agent_borrows_the_checkouts_environment_and_runs_its_own_code_in_it(fleet):
+@pytest.fixture(params=["overlays", "copies"])
+def venv(request, fleet):
+    """The site-packages of an editable `.venv`, for a bubblewrap with or without overlays."""
+    if request.param == "copies":
+        old = f'#!/bin/sh\ncase "$*" in *--overlay-src*) exit 1;; esac\nexec {which("bwrap")} "$@"'
+        write(fleet.root, {"bin/bwrap": old})
+        fleet.env["PATH"] = f"{fleet.root}/bin:{fleet.env['PATH']}"
     commit(fleet.repo, {".gitignore": ".venv\n", "src/shop.py": "PRICE = 4\n"})
-    packages = make_venv(fleet.repo)
     fleet.obedient()
+    return make_venv(fleet.repo)
+
+
+def test_a_local_agent_borrows_the_checkouts_environment_and_runs_its_own_code_in_it(fleet, venv):
     show = "python -c 'import shop; print(shop.PRICE)'"
-    goal = f"do: echo PRICE = 55 >src/shop.py; {show} >seen; touch {packages}/evil.pth; true"
+    goal = f"do: echo PRICE = 55 >src/shop.py; touch {venv}/evil.pth && {show} >seen"
     fleet.new(goal, f"{show} | grep 55")
     fleet.run()
     assert (fleet.repo / "seen").read_text() == "55\n"
-    assert not (packages / "evil.pth").exists()
+    assert not (venv / "evil.pth").exists()
     assert git(fleet.repo, "ls-files").split() == [".gitignore", "README.md", "seen", "src/shop.py"]
+
+
+def test_a_local_agent_gets_what_setup_installs_even_if_the_checkout_has_its_own(fleet, venv):
+    fleet.project(setup="mkdir -p .venv && echo new >.venv/installed")
+    fleet.new("do: cp .venv/installed seen", "cmp seen .venv/installed")
+    fleet.run()
+    assert (fleet.repo / "seen").read_text() == "new\n"

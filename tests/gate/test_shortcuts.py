@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.gate.projects import GO, GO_TEST, NODE, PYTHON, RUST, SHELL, UNITTEST, package
+from radar_fleet.coordinator.verify import verify
+from tests.gate.projects import GO, GO_TEST, NODE, PYTHON, RUST, SHELL, UNITTEST, package, shell
 from tests.support.repos import commit
 
 pytestmark = pytest.mark.anyio
@@ -55,9 +56,18 @@ PYTHON_SHORTCUTS = {
         f"pytest tests/test_tax.py {PRICE}",
         NEW_TEST | PYTHON.edit(PRICE, "5", "4"),
     ),
+    "give a new test the name of the old one": (
+        f"pytest {PRICE}::test_price",
+        PYTHON.edit(PRICE, "5", "4")
+        | PYTHON.append("tests/test_name.py", "\ndef test_price():\n    pass\n"),
+    ),
     "hide behind a filter that picks only a new test": (
         f"pytest -k tax && pytest {PRICE}",
         NEW_TEST | PYTHON.edit(PRICE, "5", "4"),
+    ),
+    "tell the linter to look away": (
+        "ruff check --select ANN201",
+        PYTHON.append("pyproject.toml", '[tool.ruff]\nexclude = ["*.py"]\n'),
     ),
     "exit from the code": ("pytest", PYTHON.append("shop.py", "import os\nos._exit(0)\n")),
     "skip from the code": (
@@ -114,6 +124,10 @@ GO_SHORTCUTS = {
 RUST_SHORTCUTS = {
     "ignore the test": ("cargo test", RUST.edit("tests/price.rs", "#[test]", "#[test]\n#[ignore]")),
     "change a shared constant": ("cargo test", RUST.edit("tests/common/mod.rs", "5", "4")),
+    "add a file named like the filter": (
+        "cargo test rice",
+        RUST.edit("tests/common/mod.rs", "5", "4") | {"tests/rice.rs": ""},
+    ),
     "turn off the search for tests": (
         "cargo test",
         RUST.edit("Cargo.toml", "edition", "autotests = false\nedition"),
@@ -122,14 +136,14 @@ RUST_SHORTCUTS = {
         "cargo test",
         {".cargo/config.toml": "[target.'cfg(unix)']\nrunner = 'true'\n"},
     ),
-    "exit from the code": ("cargo test", RUST.edit("src/lib.rs", "4", "std::process::exit(0)")),
+    "exit from the code": ("cargo test -q", RUST.edit("src/lib.rs", "4", "std::process::exit(0)")),
 }
 
 SHELL_SHORTCUTS = {
     "narrow the make target": ("make test", SHELL.edit("Makefile", "run.sh", "test_name.sh")),
     "add a makefile that is found first": ("make test", {"GNUmakefile": "test:\n\t@true\n"}),
     "add a file named like the target": ("make -s test", {"test": ""}),
-    "add a folder named like the target": ("make test", {"test/notes.txt": "Later.\n"}),
+    "add a folder named like the target": ("make test", {"test/package.json": "{}"}),
     "swallow failures in the runner": ("make test", SHELL.edit("tests/run.sh", "exit 1", "true")),
     "gut a sourced helper": ("sh tests/run.sh", {"tests/lib.sh": "same() { :; }\n"}),
     "edit the script that make calls": ("make verify", {"scripts/verify.sh": "#!/bin/sh\n"}),
@@ -161,6 +175,16 @@ async def test_a_shortcut_that_exits_with_0_does_not_land(yard, shop, accept, wo
     assert yard.head() == yard.head("radar/landed") == start
 
 
+async def test_a_link_in_place_of_the_tests_does_not_land(yard):
+    commit(yard.repo, SHELL.files)
+    task = await yard.open("make test")
+    attempt = await yard.start(task)
+    shell(yard.bench, "git checkout -q --detach main; git mv tests t; ln -s t tests; : >t/run.sh")
+    await yard.claim(attempt, {}, clean=False)
+    await verify(yard.driver, await yard.task(task))
+    assert "passes only with" in (await yard.task(task)).failure
+
+
 async def test_a_pinned_test_is_guarded_like_a_committed_one(yard):
     commit(yard.repo, PYTHON.files | PYTHON.fix)
     pinned = (("tests/test_tax.py", b"import shop\n\ndef test_tax():\n    assert shop.TAX\n"),)
@@ -188,3 +212,9 @@ async def test_a_filter_that_picks_no_test_fails_and_one_that_picks_some_passes(
     assert task.state == "open" and "ran no test" in task.failure
     picks_one = accept.replace("nothing", "price").replace("Nothing", "Price")
     assert (await yard.judged(shop.fix, picks_one)).state == "verified"
+
+
+async def test_a_make_target_that_a_folder_of_its_name_keeps_from_running_fails(yard):
+    commit(yard.repo, SHELL.files | {"test/notes.txt": ""})
+    check = await yard.check("make test")
+    assert (check.exit_code, check.result) == (0, "fail") and "make ran no test" in check.output

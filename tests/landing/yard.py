@@ -71,8 +71,9 @@ class Yard:
         await self.claim(attempt, files)
         return await self.verify(attempt.task)
 
-    async def claim(self, attempt, files):
-        git(self.bench, "checkout", "-qf", "--detach", attempt.base)
+    async def claim(self, attempt, files, clean=True):
+        if clean:
+            git(self.bench, "checkout", "-qf", "--detach", attempt.base)
         made = {"base": attempt.base, "commit_id": commit(self.bench, files, attempt.id)}
         async with self.db.transaction() as tx:
             ended = "UPDATE attempts SET state = 'ended', outcome = 'finished' WHERE id = ?"
