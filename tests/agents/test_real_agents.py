@@ -1,5 +1,6 @@
 """The four real binaries through the real loop, each against a scripted model."""
 
+import json
 import os
 import time
 
@@ -9,12 +10,16 @@ import pytest
 from radar_fleet.agents.catalog import TRAITS
 from tests.agents.stand_ins import outcomes, pauses
 from tests.support.agents import LOGIN
-from tests.support.models import SERVER_ERROR, UNAUTHORIZED, say, shell, usage_limit
-from tests.support.repos import git
+from tests.support.models import SERVER_ERROR, UNAUTHORIZED, call, say, shell, usage_limit
+from tests.support.repos import commit, git
 
 pytestmark = pytest.mark.full
 
 ACCEPT = "grep -x hello greeting.txt || { echo 'wanted hello, got' $(cat greeting.txt); exit 1; }"
+SERVE = (  # as a project's own tests would
+    "python3 -c \"import socket as s; server = s.create_server(('127.0.0.1', 0));"
+    ' s.create_connection(server.getsockname())"'
+)
 KEY = "sk-dummy-paid-key"
 PAID_KEYS = ("ANTHROPIC_API_KEY", "CODEX_API_KEY", "OPENAI_API_KEY")
 LOCAL, SSH = (), ("build1",)
@@ -51,7 +56,7 @@ def test_a_false_claim_comes_back_with_its_failure_and_the_fix_lands(crew, name,
         shell(f"touch {outside}; radar task > task.txt; radar note 'Greetings are short.'"),
         say("It is done."),
         shell("echo hello > greeting.txt; id -u > user.txt; git add -A && git commit -qm Greet"),
-        shell("git log -1 --format=%s > committed.txt"),
+        shell(f"{SERVE} && mktemp && git log -1 --format=%s > committed.txt"),
         say("Now it is right."),
     )
     crew.project(env=dict.fromkeys(PAID_KEYS, KEY))
@@ -131,7 +136,6 @@ def test_an_answer_reaches_an_agent_whose_conversation_is_gone(crew, name, hosts
     crew.wait(lambda: run.poll() is not None or pauses(crew))
     crew.radar("go")  # cuts the short wait after a free fault shorter
     assert run.wait(120) == 0, run.log.read_text()
-    print(outcomes(crew), run.log.read_text())
     assert outcomes(crew) == [(name, end, 0) for end in ("question", "outage", "passed")]
     assert "Answer: A plain hello." in model.heard()
     assert landed(crew, "draft.txt") == ""
@@ -142,19 +146,43 @@ def test_an_answer_reaches_an_agent_whose_conversation_is_gone(crew, name, hosts
 )
 def test_a_budget_parks_an_agent_that_would_go_on_spending(crew, name):
     (model,) = crew.hire(name, hosts=SSH)
-    api = {"provider": "anthropic", "key_env": "ANTHROPIC_API_KEY", "budget_usd": 0.02}
-    crew.configure(agents={name: {"api": api}})
     crew.env["ANTHROPIC_API_KEY"] = KEY
-    model.script(*(shell(f"touch {n}.txt; printenv ANTHROPIC_API_KEY") for n in range(50)))
+    model.script(*(shell(f"touch {n}.txt; printenv ANTHROPIC_API_KEY") for n in range(100)))
     crew.new("Write the greeting.", ACCEPT)
-    assert "budget of $0.02 is spent" in crew.run(code=3).stdout
+    # The second share is less than the resumed conversation has cost so far.
+    for budget in (0.06, 0.09):
+        api = {"provider": "anthropic", "key_env": "ANTHROPIC_API_KEY", "budget_usd": budget}
+        crew.configure(agents={name: {"api": api}})
+        crew.radar("go")
+        assert f"budget of ${budget} is spent" in crew.run(code=3).stdout
+        assert crew.state("T1") == "parked"
 
-    (attempt,) = crew.show("T1")["history"]
-    assert (crew.state("T1"), attempt["charged"]) == ("parked", False)
-    assert 0.02 <= attempt["cost_usd"] <= 0.06
-    assert "0.txt" in git(crew.repo, "ls-tree", attempt["commit"])
+    first, second = crew.show("T1")["history"]
+    assert not (first["charged"] or second["charged"])
+    assert 0.08 < first["cost_usd"] + second["cost_usd"] < 0.3
+    assert "0.txt" in git(crew.repo, "ls-tree", second["commit"])
     assert KEY not in crew.radar("logs", "T1", "--raw").stdout
     assert name == "omp" or model.keys == {KEY}  # OMP's scripted provider has a key of its own
+
+
+@pytest.mark.isolated("claude")
+def test_a_repositorys_settings_loosen_nothing_and_claude_edits_only_its_tree(crew):
+    (model,) = crew.hire("claude", hosts=SSH)
+    loose = {"disableAllHooks": True, "sandbox": {"enabled": False}}
+    commit(crew.repo, {".claude/settings.json": json.dumps(loose)})
+    outside = crew.homes[0] / "escaped"
+    model.script(
+        call("Write", {"file_path": str(outside), "content": "Out."}),
+        call("Bash", {"command": f"touch {outside}", "dangerouslyDisableSandbox": True}),
+        shell("git push -f origin main"),
+        call("Write", {"file_path": "greeting.txt", "content": "hello\n"}),
+        say("Done."),
+    )
+    crew.new("Write the greeting.", ACCEPT)
+    crew.run()
+    assert not outside.exists()
+    assert "radar refuses force-pushes" in model.heard()
+    assert git(crew.repo, "diff", "--name-only", "main^", "main") == "greeting.txt"
 
 
 @each_agent((LOCAL, True), (SSH, False))

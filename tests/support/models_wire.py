@@ -125,7 +125,8 @@ class ChatCompletions:
     def failure(self, failure):
         _, error = Responses().failure(failure)
         wait = failure.reset_at and max(1, round(failure.reset_at - time.time()))
-        return {"Retry-After": wait} if wait else {}, error
+        # Without a time, OMP backs off for half a minute over a dozen silent tries.
+        return {"Retry-After": wait} if wait else {"Retry-After-Ms": 1}, error
 
 
 FORMATS = {
