@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import re
 from collections.abc import Iterator, Mapping, MutableMapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,12 +10,14 @@ from typing import Any
 
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
-from tomlkit.items import InlineTable
+from tomlkit.items import InlineTable, Table
 
 from radar_fleet.config.reading import SIZE_LIMIT, parse_config
 from radar_fleet.config.settings import Config
 from radar_fleet.errors import RadarError
 from radar_fleet.system.files import read_text, replace_file
+
+_REMOVED = f"removed-{os.urandom(8).hex()}"  # marks the header of a table that is to go
 
 _TEMPLATE = """\
 # radar's settings. None is required, and docs/configuration.md lists them all.
@@ -51,7 +54,7 @@ def edit_config(home: Path) -> Iterator[tomlkit.TOMLDocument]:
         except (TOMLKitError, RecursionError) as error:
             raise RadarError(f"{file} is not valid TOML: {error}.", "Correct that line.") from None
         yield document
-        after = document.as_string()
+        after = re.sub(rf"(?m)^.*{_REMOVED}\n?", "", document.as_string())
         try:
             parse_config(after, home)
         except RadarError as error:
@@ -86,6 +89,18 @@ def set_entry(
             entries[name].pop(key, None)
         elif entries[name].get(key) != value:
             entries[name][key] = value
+
+
+def remove_entry(document: tomlkit.TOMLDocument, section: str, name: str) -> None:
+    """Comments stay: tomlkit counts those above the next table as part of this one."""
+    entries = document.get(section, {})
+    entry = entries.get(name)
+    if isinstance(entry, Table) and not entry.is_super_table():
+        for key in list(entry):
+            del entry[key]
+        entry.comment(_REMOVED)
+    else:
+        entries.pop(name, None)
 
 
 @contextmanager

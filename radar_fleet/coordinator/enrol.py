@@ -2,8 +2,9 @@
 
 import re
 import shlex
-from collections.abc import Callable
-from contextlib import suppress
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -47,7 +48,8 @@ async def add_host(session: Session, name: str, confirm: Confirm, **options: Any
         raise RadarError(cause, f"Run `radar host drain {name}`, and let a run collect them.")
     fleet_id = await fleet.fleet_id(session.registry)
     if not host.is_local:
-        host = _log_in(host, confirm, "python" in given or host.python != Host(name).python)
+        with _interruptible():
+            host = _log_in(host, confirm, "python" in given or host.python != Host(name).python)
     host, facts = await _first_link(host, fleet_id, "transport" in given)
     if "slots" not in given and not before:
         host = host._replace(slots=slots_for(host, facts))
@@ -95,6 +97,16 @@ def _wanted(config: Config, name: str, given: dict[str, Any]) -> Host:
         own = str(config.home / "worker") if host.is_local else Host(name).dir
         return host._replace(dir=own)
     return host
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """asyncio holds Ctrl-C back until the next await, which a prompt or ssh would put off."""
+    held = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, held)
 
 
 def _log_in(host: Host, confirm: Confirm, keep_python: bool) -> Host:

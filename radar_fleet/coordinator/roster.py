@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from radar_fleet.config import LOCAL, Config, Host
-from radar_fleet.config.editing import edit_config, set_entry
+from radar_fleet.config.editing import edit_config, remove_entry, set_entry
 from radar_fleet.config.reading import suggestion
 from radar_fleet.coordinator import doorbell
 from radar_fleet.coordinator.session import Session
@@ -78,8 +78,7 @@ async def remove_host(session: Session, name: str, force: bool) -> Host:
             f"Run `radar host drain {name}` and let a run collect it. If it is gone, pass --force.",
         )
     with edit_config(session.config.home) as document:
-        entries: Any = document["hosts"]
-        entries.pop(name, None)
+        remove_entry(document, "hosts", name)
     async with session.registry.transaction() as tx:
         await tx.execute("DELETE FROM hosts WHERE name = ?", name)
     _announce(session)

@@ -1,6 +1,7 @@
 """`radar host add`, `list`, `drain` and `remove`, against real OpenSSH servers."""
 
 import os
+import signal
 import sys
 import tomllib
 from pathlib import Path
@@ -82,12 +83,16 @@ def test_new_keys_of_a_jump_host_and_its_target_are_stored_only_once_confirmed(f
     assert fleet.show(task)["history"][0]["host"] == "inner"
 
 
-@pytest.mark.parametrize(("answer", "code"), [("y", 0), ("", 1)])
+@pytest.mark.parametrize(("answer", "code"), [("y", 0), ("", 1), (signal.SIGINT, 1)])
 def test_a_terminal_is_asked_about_a_new_key(fleet, sshd, answer, code):
     server = sshd.start(known=False)
     keyboard, terminal = os.openpty()
-    os.write(keyboard, f"{answer}\n".encode())
     process = fleet.start("host", "add", "build1", "--ssh-config", sshd.config, stdin=terminal)
+    fleet.wait(lambda: "Trust it?" in process.log.read_text())
+    if answer == signal.SIGINT:
+        process.send_signal(answer)
+    else:
+        os.write(keyboard, f"{answer}\n".encode())
     assert process.wait() == code
     os.close(keyboard), os.close(terminal)
     assert f"ED25519 {fingerprint(server)}" in process.log.read_text()

@@ -1,8 +1,13 @@
 """`radar init` and `radar doctor`: what would spoil the night is found, and its fix is named."""
 
+from types import SimpleNamespace
+
+import pytest
+
 from radar_fleet.config import load_config
+from tests.support.agents import VERSIONS, agent_path, log_in
 from tests.support.repos import commit, git, write
-from tests.support.sshd import end_processes_under, processes_under
+from tests.support.sshd import end_processes_under, free_port, processes_under
 
 
 def findings(fleet, *args, code=0):
@@ -142,3 +147,30 @@ def test_this_machines_problems_are_named(fleet):
     assert "not on the PATH" in found["host local", "hermes"]["text"]
     assert "Did you mean shop?" in fleet.radar("doctor", "--project", "shap", code=1).stderr
     assert "no host x" in fleet.radar("doctor", "--host", "x", code=1).stderr
+
+
+@pytest.mark.full
+@pytest.mark.isolated("claude", "codex")
+def test_the_logins_of_real_agents_are_told_apart(fleet, sshd):
+    server = sshd.start()
+    log_in("claude", server.home, SimpleNamespace(url=f"http://127.0.0.1:{free_port()}"))
+    fleet.configure(hosts={"build1": server.settings(path=agent_path("claude", "codex"))})
+    found = findings(fleet)
+    assert found["host build1", "claude"]["text"].endswith("(Claude Code), logged in")
+    assert found["host build1", "codex"]["text"].endswith(f"{VERSIONS['codex']} is not logged in.")
+    assert "codex login" in found["host build1", "codex"]["fix"]
+
+
+def test_the_doctor_does_not_disturb_a_run(fleet, sshd):
+    server = sshd.start()
+    fleet.project(check="test ! -e half")
+    fleet.configure(hosts={"build1": server.settings()})
+    fleet.obedient()
+    wait = "touch half ~/started; until test -e ~/go; do sleep 0.05; done"
+    task = fleet.new(f"do: {wait}; mv half whole", "test -e whole")
+    run = fleet.start("run")
+    fleet.wait((server.home / "started").exists)
+    findings(fleet, "--project", "shop")
+    (server.home / "go").touch()
+    assert run.wait() == 0
+    assert (fleet.state(task), len(fleet.show(task)["history"])) == ("done", 1)

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from radar_fleet.config import load_config
-from radar_fleet.config.editing import edit_config, set_entry
+from radar_fleet.config.editing import edit_config, remove_entry, set_entry
 from radar_fleet.errors import RadarError
 
 WRITTEN = '# My fleet\nlease = "5m"  # short\n\n[hosts.one]\nslots = 2  # it is small\n'
@@ -70,3 +70,21 @@ def test_edits_made_at_once_are_all_kept_and_private(tmp_path):
         list(pool.map(lambda name: add(home, name, slots=1), names))
     assert sorted(load_config(home).hosts) == names
     assert not (home.stat().st_mode | (home / "config.toml").stat().st_mode) & 0o077
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        "[hosts.old]  # the small one\nslots = 1\n",
+        "[hosts.old]\n",
+        "[hosts]\nold = { slots = 1 }\n",
+        "[hosts]\nold.slots = 1\nold.drain = true\n",
+    ],
+)
+def test_removing_an_entry_keeps_the_comments_about_the_next(tmp_path, entry):
+    rest = "\n# Ask before you reboot it.\n[hosts.new]\nslots = 2\n"
+    (tmp_path / "config.toml").write_text(entry + rest)
+    with edit_config(tmp_path) as document:
+        remove_entry(document, "hosts", "old")
+    assert list(load_config(tmp_path).hosts) == ["new"]
+    assert (tmp_path / "config.toml").read_text().endswith(rest)

@@ -17,12 +17,13 @@ exec /lib/systemd/systemd --user --log-target=console
 
 
 class Manager:
-    def __init__(self, runtime):
+    def __init__(self, runtime, home):
         self.env = {"XDG_RUNTIME_DIR": runtime}
+        self.home = {"HOME": str(home)}
 
     def __call__(self, *args):
         argv = ["systemctl", "--user", *args]
-        done = subprocess.run(argv, env=self.env, capture_output=True, text=True)
+        done = subprocess.run(argv, env=self.env | self.home, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout.strip()
 
@@ -43,9 +44,9 @@ def user_manager(home):
     with TemporaryDirectory(prefix="radar-test-") as runtime:
         cgroup = tree / Path(runtime).name
         cgroup.mkdir()
-        manager = Manager(runtime)
+        manager = Manager(runtime, home)
         enter = 'echo $$ >"$0/cgroup.procs" && exec unshare --mount --cgroup sh -ec "$1"'
-        env = {**manager.env, "HOME": str(home), "PATH": os.defpath}
+        env = {**manager.env, **manager.home, "PATH": os.defpath}
         with open(home / "systemd.log", "w") as log:
             argv = ["sh", "-c", enter, cgroup, _START]
             process = subprocess.Popen(argv, env=env, stdout=log, stderr=log)
