@@ -130,8 +130,8 @@ class Loop:
         if self.awake.may_sleep and not self._warned_of_sleep:
             await self.db.log("may_sleep", MAY_SLEEP)
             self._warned_of_sleep = True
-        driver.spawn("logins", logins.recheck, driver)
-        driver.spawn("clean-up", cleanup.daily, driver)
+        driver.spawn("logins", logins.recheck, driver, again=True)
+        driver.spawn("clean-up", cleanup.daily, driver, again=True)
 
     def _start_jobs(self, view: _View) -> None:
         driver, work = self.driver, view.work

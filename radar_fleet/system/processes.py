@@ -65,11 +65,17 @@ def descendants(pid: int) -> list[Process]:
     return _below([pid], _everything())
 
 
-def tagged(name: str, value: str) -> list[Process]:
-    """Processes started with this variable, others in their sessions, and their descendants."""
+def is_same_session(session: int, seen: float) -> bool:
+    """Whether it has a member from before `seen`, in seconds since boot. Ids are used again."""
+    ticks = seen * os.sysconf("SC_CLK_TCK")
+    return any(each.session == session and each.ticks <= ticks for each in _everything())
+
+
+def tagged(name: str, value: str, known: Iterable[int] = ()) -> list[Process]:
+    """Those started with this variable, all in their or the `known` sessions, and descendants."""
     tag = f"\0{name}={value}\0".encode()
     table = [each for each in _everything() if each.pid != os.getpid()]
-    sessions = set()
+    sessions = set(known)
     for each in table:
         with contextlib.suppress(OSError):
             if tag in b"\0" + Path(f"/proc/{each.pid}/environ").read_bytes():

@@ -14,7 +14,7 @@ from radar_fleet.worker.ending import ending_for, failure, finish, stopped
 from radar_fleet.worker.journal import Journal, lock
 from radar_fleet.worker.keeper import keep
 from radar_fleet.worker.layout import CODE, TAG, Layout, private, read_record
-from radar_fleet.worker.state import read_state
+from radar_fleet.worker.state import State, read_state
 
 _ENTRY = (
     "import sys; sys.path.insert(0, sys.argv[1]); "
@@ -90,9 +90,9 @@ def reap(layout: Layout, record: Record, held: int, cursor: int) -> None:
     journal = Journal(layout, record, held, cursor)
     if journal.ended:
         return
-    alone = processes.end_all(lambda: processes.tagged(TAG, record["incarnation"]))
-    os.environ[TAG] = record["incarnation"]
     state = read_state(folder)
+    alone = _end_survivors(record, state)
+    os.environ[TAG] = record["incarnation"]
     here = state is not None and state["machine"] == os.uname().nodename
     rebooted = state is not None and here and state["boot"] != processes.boot_id()
     if state and state["question"]:
@@ -110,6 +110,22 @@ def reap(layout: Layout, record: Record, held: int, cursor: int) -> None:
         ending["message"] = state["question"] or ""
         ending["duration"] = state["written"] - (state["started"] or state["written"])
     finish(layout, record, journal, ending, alone)
+
+
+def _end_survivors(record: Record, state: State | None) -> bool:
+    """The agent's session finds those that have dropped both their tag and their parent."""
+    sessions = set()
+    if state and state["agent"] and state["boot"] == processes.boot_id():
+        session = state["agent"][0]
+        if processes.is_same_session(session, state["written"] + record["heartbeat"]):
+            sessions.add(session)
+
+    def find() -> list[processes.Process]:
+        found = processes.tagged(TAG, record["incarnation"], sessions)
+        sessions.update(each.session for each in found)  # its tagged members may be first to go
+        return found
+
+    return processes.end_all(find)
 
 
 def _beat_in_queue(layout: Layout, record: Record, held: int, cursor: int) -> None:
