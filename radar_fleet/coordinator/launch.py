@@ -14,7 +14,7 @@ from radar_fleet.model import Attempt, Task
 from radar_fleet.protocol import AgentSpec, Confinement, Launch, Note
 from radar_fleet.registry import attempts, tasks
 from radar_fleet.system.git import Git
-from radar_fleet.system.secrets import Redactor, secret_values
+from radar_fleet.system.secrets import Redactor, secret_values, secrets_in_files
 
 BRIEF_NOTES = 4_000  # characters of notes in the brief
 SEARCHABLE_NOTES = 100_000  # and of those that the worker's `radar` can search
@@ -44,6 +44,7 @@ async def describe(driver: Driver, attempt: Attempt) -> tuple[Launch, Git]:
     env = project_env(project) | task.env
     key = agent["env"].get(agent["key_env"] or "")
     secrets = [*secret_values(env), *secret_values(agent["env"]), *([key] if key else [])]
+    secrets += secrets_in_files(files.values())
     story = Story(task, attempt, earlier, answers, pinned, diff, close)
     confined = config.sandbox == "on" and config.hosts[attempt.host].is_local
     launch = Launch(
