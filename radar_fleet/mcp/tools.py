@@ -126,8 +126,9 @@ async def _will_move(session: Session, task: int) -> bool:
     is_driven = doorbell.driver_pid(session.config.home) is not None
     now = await tasks.get(session.registry, task)
     if is_driven:
-        in_review = now.state is State.VERIFIED and now.fix
-        return not (now.finished or in_review or now.state in (State.BLOCKED, State.PARKED))
+        in_review = (await session.project(now.project)).deliver == "review"
+        is_held = now.state is State.VERIFIED and (in_review or now.fix)
+        return not (now.finished or is_held or now.state in (State.BLOCKED, State.PARKED))
     if now.state is State.WORKING:
         await requests.request(session, "collect")
     return (await tasks.get(session.registry, task)).state is State.WORKING

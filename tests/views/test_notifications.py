@@ -65,6 +65,15 @@ def test_a_question_and_the_end_of_a_run_are_each_sent_once_to_everyone(fleet, s
     assert [event for event, *_ in messages()] == ["needs_you", "finished", "finished"]
 
 
+def test_work_for_review_is_announced(fleet):
+    messages = record_messages(fleet)
+    fleet.project(deliver="review")
+    fleet.obedient()
+    fleet.new("do: echo 12 > total", "test -s total")
+    fleet.run(code=3)
+    assert messages()[0][:2] == ["needs_you", "radar: T1 is ready for review"]
+
+
 def test_a_stalled_agent_is_reported_and_left_running(fleet):
     messages = record_messages(fleet)
     fleet.configure(stall_after="1s")

@@ -113,3 +113,13 @@ async def test_bars_in_one_row_never_overlap(night):
         assert lane["rows"] <= history.HOSTS[lane["host"]]
         for bar, after in pairwise(lane["bars"]):
             assert bar["row"] != after["row"] or bar["end"] <= after["start"]
+
+
+def test_the_command_beside_a_landed_task_runs_its_check_again(fleet):
+    fleet.obedient()
+    fleet.new("do: echo 12 > total", "test -s total")
+    (landed,) = fleet.json("run")["landed"]
+    ((before,),) = fleet.sql("SELECT max(id) FROM verifications")
+    fleet.radar(*landed["rerun"].split()[1:])
+    again = fleet.sql("SELECT result, commit_id FROM verifications WHERE id > ?", before)
+    assert again == [("pass", landed["commit"])]
