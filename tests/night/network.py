@@ -86,7 +86,8 @@ class Machine:
         self._boot_id.write_text(f"{uuid.uuid4()}\n")
         prefix = (
             *("setpriv", "--pdeathsig", "KILL", *self._inside),
-            *("unshare", "--pid", "--kill-child", "--mount-proc", "sh", "-c", _BOOT, self._boot_id),
+            *("unshare", "--pid", "--kill-child", "--mount-proc", "--propagation", "slave"),
+            *("sh", "-c", _BOOT, self._boot_id),
         )
         self.server = pool.start(name, address=self.address, prefix=prefix, **options)
 
@@ -98,7 +99,8 @@ class Machine:
         """Drop every packet to and from it. With `reset`, refuse them instead."""
         incoming = "meta l4proto tcp reject with tcp reset" if reset else "drop"
         outgoing = "accept" if reset else "drop"
-        rules = f"""table ip cut {{
+        rules = f"""flush ruleset
+        table ip cut {{
             chain in {{ type filter hook input priority 0; iifname eth0 {incoming}; }}
             chain out {{ type filter hook output priority 0; oifname eth0 {outgoing}; }}
         }}"""
@@ -113,7 +115,7 @@ class Machine:
         running = self._everything()
         self.server.process.kill()
         self.server.process.wait()
-        with contextlib.suppress(psutil.NoSuchProcess):
+        with contextlib.suppress(psutil.NoSuchProcess, IndexError):
             while running[0].status() != psutil.STATUS_ZOMBIE:  # process 1 is the last to go
                 time.sleep(0.01)
 
@@ -158,6 +160,7 @@ class Network:
         if ctypes.CDLL(None, use_errno=True).unshare(_CLONE_NEWNS):
             raise OSError(ctypes.get_errno(), "Cannot make a mount namespace")
         _run("mount", "--make-rprivate", "/")
+        _run("mount", "--make-rshared", "/")  # with the hosts alone, so that they see later disks
         Disk(Path("/run/netns"), 1)
         setup = f"link add switch type bridge\naddress add {LAPTOP}/24 dev switch\n"
         _run("ip", "-batch", "-", stdin=setup + "link set switch up\n")
@@ -184,4 +187,6 @@ class Network:
     def close(self):
         if self.fleet:
             self.fleet.close()
+        for host in self.hosts:
+            host.power_off()
         self.pool.close()

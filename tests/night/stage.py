@@ -1,6 +1,10 @@
 """Agents that wait for a cue, and short ways to read what became of them."""
 
 import contextlib
+import fcntl
+import os
+import sys
+import termios
 
 import psutil
 
@@ -84,3 +88,12 @@ def heartbeats(fleet, count, attempt="T1.1"):
 def dispatch(fleet, *names):
     for name in names:
         fleet.radar("dispatch", name)
+
+
+def unread(process):
+    """How many bytes wait in the pipe that is its standard input."""
+    pipe = os.open(f"/proc/{process.pid}/fd/0", os.O_RDONLY | os.O_NONBLOCK)
+    try:
+        return int.from_bytes(fcntl.ioctl(pipe, termios.FIONREAD, bytes(4)), sys.byteorder)
+    finally:
+        os.close(pipe)
