@@ -70,10 +70,8 @@ class Log:
     def write(self, lines: list[bytes]) -> None:
         if not lines:
             return
-        data = b"\n".join(lines)
-        if self._cleaner.secrets:
-            text = self._cleaner.redact(data.decode(errors="surrogateescape"))
-            data = text.encode(errors="surrogateescape")
+        text = b"\n".join(lines).decode(errors="surrogateescape")
+        data = self._cleaner.redact(text).encode(errors="surrogateescape")
         if len(data) > _LOGGED_LINE:
             data = b"\n".join(line[:_LOGGED_LINE] for line in data.split(b"\n"))
         data += b"\n"

@@ -2,8 +2,9 @@
 
 import pytest
 
+from radar_fleet.system.secrets import secrets_in_files
 from tests.agents.stand_ins import StandIn, lines, outcomes, pauses, replay
-from tests.support.repos import git
+from tests.support.repos import commit, git
 
 KEY = "sk-ant-dummy-0123456789"
 WORK = "touch $RADAR_TASK.txt"
@@ -91,3 +92,33 @@ def test_secrets_that_an_agent_or_a_check_prints_are_stored_and_shown_nowhere(fl
         assert secret in claude.saw(1, "environment")
         assert [text for text in shown if secret in text] == []
         assert files_that_hold(fleet, secret) == []
+
+
+def test_a_copied_file_or_a_login_that_an_agent_prints_is_masked_too(fleet):
+    password, login = "dummy-password-42", "sk-ant-oat01-" + "dummy" * 8
+    commit(fleet.repo, {".gitignore": ".env\n"})
+    (fleet.repo / ".env").write_text(f"DB_PASSWORD={password}\n")
+    (fleet.root / "login").write_text(f"logged in with {login}\n")
+    fleet.project(copy=[".env"])
+    fleet.agent("curious", f"{WORK}; cat .env {fleet.root}/login")
+    fleet.new("Make the file.", "test -f T1.txt")
+    fleet.run()
+    log = fleet.radar("logs", "T1", "--raw").stdout
+    assert "DB_PASSWORD=[redacted]\nlogged in with [redacted]" in log
+    assert files_that_hold(fleet, login) == []
+    assert password not in str(fleet.show("T1"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        b"\xef\xbb\xbfAPI_KEY=dummy-value\r\n\r\nPORT=12345678\r\n",
+        b"export api_key = 'dummy-value'  # for tests",
+        b"API_KEY=dummy-value # for tests",
+        b'{\n  "apiKey": "dummy-value",\n  "name": "not secret"\n}',
+        b"database:\n  - password: dummy-value\n",
+        b"URL=postgres://shop:dummy-value@localhost/shop",
+    ],
+)
+def test_secrets_are_found_in_settings_as_people_write_them(text):
+    assert secrets_in_files([text]) == ["dummy-value"]

@@ -232,3 +232,28 @@ def test_claude_fails_three_times_and_codex_takes_over_and_lands(crew):
     for part in ("Write the greeting.", "got hi\n", "got hey\n", "got howdy\n", "+howdy"):
         assert part in hand_over
     assert (landed(crew, "greeting.txt"), landed(crew, "hi.txt")) == ("hello", "")
+
+
+@pytest.mark.isolated("omp")
+def test_omp_takes_no_paid_key_from_the_projects_env_file(crew):
+    (model,) = crew.hire("omp")
+    # OMP takes `apiKey` for a variable's name, and sends it as it is if there is no such variable.
+    settings = crew.homes[0] / ".omp/agent/models.yml"
+    settings.write_text(settings.read_text().replace(LOGIN, "OPENAI_API_KEY"))
+    commit(crew.repo, {".env": f"OPENAI_API_KEY={KEY}\n"})
+    model.script(shell("echo hello > greeting.txt"), say("Done."))
+    crew.new("Write the greeting.", ACCEPT)
+    crew.run()
+    assert model.keys == {"OPENAI_API_KEY"}
+
+
+@pytest.mark.isolated(*TRAITS)
+def test_all_four_work_side_by_side_on_two_hosts(crew):
+    models = dict(zip(TRAITS, crew.hire(*TRAITS, hosts=("build1", "build2")), strict=True))
+    names = [*TRAITS, "claude", "codex"]
+    for name in names:
+        task = crew.new("Sign your name.", f"grep -x {name} T*.txt", "--agent", name)
+        models[name].script(shell(f"echo {name} > {task}.txt"), say("Signed."), task=task)
+    crew.run()
+    assert [landed(crew, f"T{number}.txt") for number in range(1, 7)] == names
+    assert crew.sql("SELECT count(*), count(DISTINCT host) FROM attempts") == [(6, 2)]
