@@ -9,6 +9,7 @@ from anyio.to_thread import run_sync
 from radar_fleet.config import Project
 from radar_fleet.coordinator.driver import Driver
 from radar_fleet.coordinator.gating import Gate, by_job, not_passing, rechecked, summarize
+from radar_fleet.coordinator.room import crowded
 from radar_fleet.errors import RadarError, Refused
 from radar_fleet.gate.publish import InTheWay
 from radar_fleet.gate.trunk import Heads, Trunk
@@ -87,6 +88,9 @@ class Line:
                 return
             heads = await self._heads()
             if heads.main != heads.trunk:
+                # On a full disk, git would leave the user's files cut short.
+                if crowded([self.project.path]):
+                    return
                 try:
                     await run_sync(self.trunk.publish, heads)
                 except InTheWay as error:

@@ -1,7 +1,6 @@
 """One project's checks, from a commit to a result. All of this blocks, and runs in threads."""
 
 import os
-import re
 import shutil
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
@@ -20,13 +19,12 @@ from radar_fleet.gate.setups import Setups
 from radar_fleet.gate.trees import Tree
 from radar_fleet.model import Check, Result
 from radar_fleet.system import provision
-from radar_fleet.system.secrets import Redactor, secret_values
+from radar_fleet.system.secrets import Redactor, secret_values, secrets_in_files
 
 SETUP_FAILED = "The setup failed"
 
 HEAD, TAIL = 4_000, 12_000  # characters of output that a record keeps
 
-_ASSIGNMENT = re.compile(r"""^\W*(?:export )?([\w.-]+)["']?\s*[=:]\s*["']?(.*?)["',]*\s*$""", re.M)
 _CARGO_BUILDS = tuple(f"target/debug/{name}" for name in ("deps", "build", ".fingerprint"))
 # Where the user's download cache cannot be lent, the downloads are kept with the setup's results.
 _FETCHES = {"Cargo.lock": "cargo fetch --locked", "go.sum": "go mod download"}
@@ -195,11 +193,8 @@ class _Run:
     def _for_record(self, output: str) -> str:
         if not output:
             return output
-        texts = (
-            data.decode(errors="replace") for data in self.files.values() if len(data) < 1 << 16
-        )
-        copied = [dict(_ASSIGNMENT.findall(text)) for text in texts]
-        secrets = [s for env in (self.env, self.order.env, *copied) for s in secret_values(env)]
+        secrets = [*secret_values(self.env), *secret_values(self.order.env)]
+        secrets += secrets_in_files(self.files.values())
         output = Redactor(secrets)(output).replace("\0", "")
         if len(output) <= HEAD + TAIL:
             return output

@@ -125,7 +125,7 @@ class Work:
         name, *inner = word.removeprefix("./").split("::")
         # Some runners take a name for a pattern, and a command may have changed its folder.
         files = (change for change in self.store.changes(None, self.base) if name in change.path)
-        if inner:
+        if inner and name.endswith(".py"):
             return not any(inner[-1].partition("[")[0] in self.store.text(f.new) for f in files)
         is_new = any(c.path.endswith(name) and layouts.is_case(c.path) for c in self.changes)
         return is_new and layouts.is_case(name) and not any(files)

@@ -85,7 +85,7 @@ async def test_nothing_that_a_check_writes_reaches_the_user_or_the_next_check(an
 async def test_a_download_cache_is_lent_only_to_its_tool_and_is_never_written(yard, home):
     commit(yard.repo, {"go.mod": "module shop\n"})
     write(home, {".cache/go-build/entry": "built", ".cargo/registry/entry": "fetched"})
-    check = await yard.check("cat ~/.cache/go-build/entry ~/.cargo/registry/entry; rm -r ~/.cache")
+    check = await yard.check("cat ~/.c*/*/entry; rm -r ~/.cache")
     assert ("built" in check.output, "fetched" in check.output) == (sandbox.has_overlay(), False)
     assert (home / ".cache/go-build/entry").exists()
 

@@ -229,3 +229,12 @@ async def test_a_remote_that_moved_on_is_never_forced(yard, origin):
     await yard.landed({"a": "a"})
     assert git(origin, "rev-parse", "main") == theirs and yard.files() == {"a"}
     assert "not pushed to origin" in (await yard.behind())[0]
+
+
+async def test_the_checkout_is_left_alone_until_its_disk_has_room(yard, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("radar_fleet.coordinator.trunk.crowded", list)
+        await yard.landed({"a": "a"})
+    assert yard.files() == set()
+    await yard.prepare()
+    assert yard.files() == {"a"}
