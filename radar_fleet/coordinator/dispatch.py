@@ -138,7 +138,8 @@ async def _candidates(
 ) -> AsyncIterator[tuple[Task, int]]:
     """Tasks that may start, most urgent first, each with how many are known to be in line."""
     for attempt in unsettled:
-        if attempt.state == "live" and attempt.lapsed and not attempt.stop:
+        is_lost = attempt.lapsed and attempt.id not in driver.hosts.in_transit()
+        if attempt.state == "live" and is_lost and not attempt.stop:
             yield await tasks.get(driver.registry, attempt.task), 1
     offset, size = 0, max(wanted, 1)
     while page := await tasks.ready(driver.registry, size, offset):

@@ -43,6 +43,7 @@ class Hosts:
         self.problems: dict[str, RadarError] = {}
         self.connecting: set[str] = set()  # on their first try
         self.lost_at: dict[str, float] = {}  # reached by this driver, and down since then
+        self._launching: list[str] = []
         self._linked_at: dict[str, float] = {}
         self._tended: dict[str, tuple[Host, anyio.CancelScope]] = {}
         self._another_up = anyio.Event()
@@ -83,6 +84,7 @@ class Hosts:
             connection.group.start_soon(self.launch, connection.link, attempt)
 
     async def launch(self, link: Link, attempt: Attempt) -> None:
+        self._launching.append(attempt.id)
         try:
             await link.launch(*await describe(self.driver, attempt))
         except RadarError as error:
@@ -90,6 +92,12 @@ class Hosts:
                 raise  # the next link tries again
             # The laptop could not put the launch together, so the host has started nothing.
             self._end_unknown(attempt, "setup", str(error))
+        finally:
+            self._launching.remove(attempt.id)
+
+    def in_transit(self) -> set[str]:
+        """Attempts whose repository is on its way out, or whose work is on its way back."""
+        return {*self._launching, *(name for host in self.up for name in self.inbox.endings[host])}
 
     def send_stops(self, unsettled: Iterable[Attempt]) -> None:
         for attempt in unsettled:

@@ -29,6 +29,7 @@ class Leases:
         lease, inbox = self.driver.config.lease, self.driver.hosts.inbox
         passed, self._ticked = _clock() - self._ticked, _clock()
         slept = passed > min(lease / 2, SLEEP_LEAST)
+        inbox.heard |= self.driver.hosts.in_transit()  # no keeper beats for these
         # After a sleep every link has to be found dead and made again, so all start afresh.
         self._silence = {
             attempt.id: 0

@@ -1,6 +1,7 @@
 """The coordinator can be frozen, signalled, doubled and put in the background."""
 
 import contextlib
+import shutil
 import signal
 import sqlite3
 import time
@@ -19,7 +20,7 @@ from radar_fleet.registry.database import open_registry
 from radar_fleet.registry.schema import BACKUPS_KEPT
 from tests.night.stage import Cue, column, heartbeats, history, is_gone, on_hosts, on_local, task
 from tests.support.fleet import Fleet
-from tests.support.repos import make_repo
+from tests.support.repos import make_repo, write
 
 
 def journal_length(host):
@@ -28,7 +29,7 @@ def journal_length(host):
 
 def test_a_coordinator_frozen_for_many_leases_wakes_and_expires_nothing(fleet, sshd):
     hosts = [sshd.start("build1"), sshd.start("build2")]
-    on_hosts(fleet, *hosts, lease="3s")
+    on_hosts(fleet, *hosts, lease="8s")
     long, short = Cue(fleet, "long"), Cue(fleet, "short")
     task(fleet, f"{long}; touch done")
     task(fleet, f"{short}; touch more", "test -f more")
@@ -46,13 +47,32 @@ def test_a_coordinator_frozen_for_many_leases_wakes_and_expires_nothing(fleet, s
     run.send_signal(signal.SIGCONT)
 
     fleet.wait(lambda: fleet.state("T2") == "done")
-    heartbeats(fleet, 8)
+    heartbeats(fleet, 7)
     long.give()
     assert run.wait() == 0
     assert (history(fleet, "T1"), history(fleet, "T2")) == (["passed"], ["passed"])
     assert fleet.events("lapsed") == []
-    assert fleet.sql("SELECT max(data ->> 'seconds') FROM events WHERE kind = 'slept'")[0][0] > 9
+    assert (
+        fleet.sql("SELECT max(data ->> 'seconds') FROM events WHERE kind = 'slept'")[0][0] > 3 * 8
+    )
     assert "asleep" in run.log.read_text()
+
+
+def test_a_lease_holds_while_a_repository_or_a_snapshot_is_slow_to_cross(fleet, sshd):
+    on_hosts(fleet, sshd.start(), lease="5s")
+    out, back = Cue(fleet, "out"), Cue(fleet, "back")
+    slow = f'case "$*" in *" pack-objects "*) {out};; *" unpack-objects "*) {back};; esac'
+    write(fleet.root, {"bin/git": f'#!/bin/bash\n{slow}\nexec {shutil.which("git")} "$@"\n'})
+    fleet.env["PATH"] = f"{fleet.root}/bin:{fleet.env['PATH']}"
+    task(fleet, "touch done")
+    run = fleet.start("run")
+    for cue in (out, back):
+        cue.reached()
+        ticks = set()  # ten to a lease
+        fleet.wait(lambda t=ticks: t.update(fleet.sql("SELECT tick_at FROM fleet")) or len(t) > 14)
+        cue.give()
+    assert run.wait() == 0
+    assert (history(fleet), fleet.events("lapsed")) == (["passed"], [])
 
 
 def test_signals_and_the_end_time_leave_attempts_working_for_the_next_run(fleet):

@@ -60,6 +60,7 @@ def test_a_late_result_is_accepted_if_nothing_replaced_it(network):
 def test_late_results_are_refused_but_salvaged_if_something_replaced_them(network):
     first, second, fleet = network.host("build1"), network.host("build2"), network.laptop()
     on_hosts(fleet, first, lease="2s")
+    fleet.configure(hosts={"build1": {"slots": 2}})
     ends, lingers = Cue(fleet, "ends"), Cue(fleet, "lingers")
     for name, cue in (("one", ends), ("two", lingers)):
         script = f"case $PWD in *build1*) echo late > {name}; {cue};; *) echo new > {name};; esac"
