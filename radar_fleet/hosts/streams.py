@@ -98,7 +98,8 @@ def explain_exit(host: Host, said: str) -> HostError:
         return changed_key(host)
     if "Host key verification failed" in said:
         return unknown_key(host)
-    last = " ".join(said.strip().splitlines()[-3:])[-500:] or "it said nothing"
+    last = " ".join(said.strip().splitlines()[-3:])[-500:] or "it ended with no message"
+    last = last.rstrip(".") + "."
     if host.python.removeprefix("~") in said:
         fix = "Install Python 3.10 or newer there, or name it with the host's `python` setting."
     elif host.is_local:
