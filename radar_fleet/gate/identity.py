@@ -4,10 +4,12 @@ import contextlib
 import functools
 import os
 import tempfile
+import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from radar_fleet.errors import GitError, RadarError
+from radar_fleet.gate.draft import Draft
 from radar_fleet.gate.repository import git_command
 from radar_fleet.system.git import INTERNAL_IDENTITY, Git
 
@@ -38,11 +40,28 @@ class Identity:
         asked = (self.git.run("var", f"GIT_{role}_IDENT", check=False) for role in _ROLES)
         return INTERNAL_IDENTITY if any(answer.returncode for answer in asked) else {}
 
+    @functools.cached_property
+    def _people(self) -> list[bytes]:
+        """The author's and the committer's lines of a commit, up to the time."""
+        asked = (self.git.run("var", f"GIT_{role}_IDENT", env=self._env) for role in _ROLES)
+        people = (answer.stdout.rsplit(b" ", 2)[0] for answer in asked)
+        return [b"%s %s" % pair for pair in zip((b"author", b"committer"), people, strict=True)]
+
     def commit(self, tree: str, parents: Sequence[str], message: str) -> str:
-        args = ["commit-tree", tree, *(word for parent in parents for word in ("-p", parent))]
+        draft = Draft(self.git)
+        made = self.draft_commit(draft, tree, parents, message)
+        draft.store()
+        return made
+
+    def draft_commit(self, draft: Draft, tree: str, parents: Sequence[str], message: str) -> str:
         text = message.replace("\0", "").encode(errors="replace")
         if not self.signs:
-            return self.git.text(*args, "--no-gpg-sign", stdin=text, env=self._env)
+            now = f" {int(time.time())} {time.strftime('%z')}\n".encode()
+            head = "".join([f"tree {tree}\n", *(f"parent {parent}\n" for parent in parents)])
+            people = b"".join(line + now for line in self._people)
+            return draft.add("commit", b"%s%s\n%s" % (head.encode(), people, text))
+        draft.store()
+        args = ["commit-tree", tree, *(word for parent in parents for word in ("-p", parent))]
         try:
             with self._without_prompts() as env:
                 made = self.git.run(*args, "-S", stdin=text, env=env, timeout=SIGNING_TIMEOUT)

@@ -5,8 +5,10 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from radar_fleet.gate import merge
+from radar_fleet.gate.draft import Draft
 from radar_fleet.gate.globs import exactly, matcher
 from radar_fleet.gate.identity import Identity
+from radar_fleet.gate.objects import objects
 from radar_fleet.model import Task
 from radar_fleet.system.git import Git
 
@@ -45,22 +47,26 @@ def build(
     train = Train(base, [], [], [])
     commits = [task.commit_id for task in tasks if task.commit_id and task.commit_id != task.base]
     snapshots = merge.snapshots(git, commits, base)
+    draft, base_tree = Draft(git), objects(git).tree_of(base)
     for task in tasks:
-        parent = train.tip
+        parent, below = train.tip, train.cars[-1].tree if train.cars else base_tree
         work = snapshots.get(task.commit_id or "")
         if work is None:
-            tree = git.text("rev-parse", f"{parent}^{{tree}}")
-            train.cars.append(Car(task, parent, parent, tree))
+            train.cars.append(Car(task, parent, parent, below))
             continue
         if (first := goes_first(git, task, reserved)) is not None:
             train.held.append((task, first))
             continue
-        tree, conflicts = merge.apply(git, work, parent)
+        conflicts: list[str] = []
+        if (tree := draft.splice(work.base, work.tree, below)) is None:
+            draft.store()
+            tree, conflicts = merge.apply(git, work, parent)
         if not conflicts:
-            commit = identity.commit(tree, [parent], message(task))
+            commit = identity.draft_commit(draft, tree, [parent], message(task))
             train.cars.append(Car(task, parent, commit, tree))
         elif parent == base or (conflicts := merge.apply(git, work, base).conflicts):
             train.conflicts.append((task, conflicts))
+    draft.store()
     return train
 
 

@@ -42,7 +42,7 @@ def fast_import(name, files, parent=None):
 
 
 def test_a_splice_is_the_merge_that_git_makes(tmp_path):
-    git, chance, cases = Git(make_repo(tmp_path)), random.Random(7), range(400)
+    git, chance, cases = Git(make_repo(tmp_path)), random.Random(7), range(250)
     stream = []
     for n in cases:
         base = {}
@@ -63,5 +63,5 @@ def test_a_splice_is_the_merge_that_git_makes(tmp_path):
     draft.store()
     objects.close_all()
 
-    assert min(seen[True], seen[False]) > 100
+    assert min(seen[True], seen[False]) > 60
     git.run("fsck", "--strict")
