@@ -238,6 +238,8 @@ class _Keeper:
     def _conclude(self, adapter: Adapter, child: Child, ended_by: Conclusion | None) -> Conclusion:
         if self.reporter.state["question"]:
             return Conclusion("question", "The agent asked a question.")
+        if ended_by and ended_by.outcome == "deadline" and (said := adapter.conclude(0, "")).fault:
+            return said  # it was still waiting for its provider
         if ended_by and ended_by is not LINGERED:
             return ended_by
         code = 0 if ended_by else child.exit_code or 0
