@@ -46,7 +46,9 @@ class User:
         await self.press(key)
         await self.sees("esc Back", "enter")
         await self.press(*text, "enter")
-        await self.sees("Quit", but_not="esc Back")
+        with anyio.fail_after(PATIENCE):
+            while self.app.screen.is_modal:
+                await anyio.sleep(0.05)
 
 
 @asynccontextmanager
@@ -117,8 +119,9 @@ async def test_a_task_opens_into_its_story_log_diff_and_evidence(night):
 async def test_keys_act_on_the_chosen_task_and_a_refusal_is_shown(night):
     async with dashboard(night) as user:
         await user.choose("T18")
+        await user.sees(" o Reopen")
         await user.press("o", "enter")
-        await user.sees("esc Back", but_not="enter Reopen")
+        await user.sees("reason", but_not="enter Reopen")
         await user.press("escape")
         assert night.state("T18") == "blocked"
         await user.act("o", "Reopen", "Again")
