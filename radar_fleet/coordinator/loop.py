@@ -94,7 +94,8 @@ class Loop:
         try:
             if self.leases.due_in <= 0:
                 await self._tick()
-            await self.room.look()
+            if await self.room.look():
+                await self._each_project()
             while self._view is None or self._view.version != driver.version:
                 self._view = await self._look()
         except sqlite3.OperationalError as error:
@@ -140,7 +141,10 @@ class Loop:
         for name in self.hosts.with_endings():
             driver.spawn(("collect", name), self.hosts.collect, name, again=True)
         if self.room.lacks:
-            self._tasks_wait = bool(work.ready or work.claimed or work.landing)
+            # What landed as the disk filled may be yet to be published.
+            self._tasks_wait = self.room.ever_had or bool(
+                work.ready or work.claimed or work.landing
+            )
             return
         if work.latch is None and (work.ready or any(a.lapsed for a in view.unsettled)):
             driver.spawn("dispatch", self._dispatch, view.unsettled)

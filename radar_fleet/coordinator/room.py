@@ -30,16 +30,19 @@ class Room:
         self.driver = driver
         self.paths = [driver.config.home]
         self.lacks = False
+        self.ever_had = False
 
     async def find_disks(self) -> None:
         projects = await self.driver.session.projects()
         self.paths = [self.driver.config.home, *(project.path for project in projects.values())]
 
-    async def look(self) -> None:
+    async def look(self) -> bool:
+        """Returns whether there is room again."""
         path, lacked = crowded(self.paths), self.lacks
         self.lacks = path is not None
+        self.ever_had |= not self.lacks
         if self.lacks == lacked:
-            return
+            return False
         self.driver.wake()
         if path:
             with suppress(sqlite3.Error):
@@ -48,3 +51,4 @@ class Room:
                     f"The disk of {path} has under {LEAST_MB} MB free. Agents work on, and nothing"
                     " starts, is verified or lands until you make room.",
                 )
+        return not self.lacks

@@ -103,18 +103,19 @@ def _commits_on_main(fleet):
 
 
 def _ungated(fleet, commits):
-    """A commit needs its own pass, and a pass at the place where main next came to rest."""
+    """A commit needs its own pass, and one at its train's tip. Main may rest only at such tips."""
     rests = set(git(fleet.repo, "reflog", "--format=%H", "main").split())
     query = "SELECT 'T' || task, {} FROM verifications WHERE result = 'pass' AND purpose = ?"
     own = set(fleet.sql(query.format("CAST(id AS TEXT)"), "candidate"))
     merged = set(fleet.sql(query.format("commit_id"), "post-merge"))
     commands = dict(fleet.sql("SELECT 'T' || id, accept FROM tasks"))
-    ungated, rest = [], None
+    tips = {commit for _, commit in merged}
+    ungated, tip = [], None
     for commit, task, record in commits:
-        rest = commit if commit in rests else rest
+        tip = commit if commit in tips or commit in rests else tip
         answer = commands.get(task, "none").split()[-1]
         right = git(fleet.repo, "show", f"{commit}:{answer}", check=False) == "right"
-        if not (right and (task, record) in own and (task, rest) in merged):
+        if not (right and (task, record) in own and (task, tip) in merged):
             ungated.append((commit, task))
     return ungated
 

@@ -85,6 +85,12 @@ def heartbeats(fleet, count, attempt="T1.1"):
     fleet.wait(lambda: column(fleet, "cursor", attempt) >= before + count)
 
 
+def ticks(fleet, count):
+    """Wait for this many ticks of the run, of which a short lease has ten."""
+    seen = set()
+    fleet.wait(lambda: seen.update(fleet.sql("SELECT tick_at FROM fleet")) or len(seen) > count)
+
+
 def dispatch(fleet, *names):
     for name in names:
         fleet.radar("dispatch", name)

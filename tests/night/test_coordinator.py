@@ -18,7 +18,17 @@ from radar_fleet.coordinator.running import parse_until
 from radar_fleet.errors import UsageError
 from radar_fleet.registry.database import open_registry
 from radar_fleet.registry.schema import BACKUPS_KEPT
-from tests.night.stage import Cue, column, heartbeats, history, is_gone, on_hosts, on_local, task
+from tests.night.stage import (
+    Cue,
+    column,
+    heartbeats,
+    history,
+    is_gone,
+    on_hosts,
+    on_local,
+    task,
+    ticks,
+)
 from tests.support.fleet import Fleet
 from tests.support.repos import make_repo, write
 
@@ -68,8 +78,7 @@ def test_a_lease_holds_while_a_repository_or_a_snapshot_is_slow_to_cross(fleet, 
     run = fleet.start("run")
     for cue in (out, back):
         cue.reached()
-        ticks = set()  # ten to a lease
-        fleet.wait(lambda t=ticks: t.update(fleet.sql("SELECT tick_at FROM fleet")) or len(t) > 14)
+        ticks(fleet, 14)
         cue.give()
     assert run.wait() == 0
     assert (history(fleet), fleet.events("lapsed")) == (["passed"], [])

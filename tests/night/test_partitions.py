@@ -6,7 +6,7 @@ import pytest
 
 from tests.night.audit import audit
 from tests.night.network import send
-from tests.night.stage import Cue, column, history, on_hosts, on_main, saved, task, unread
+from tests.night.stage import Cue, column, history, on_hosts, on_main, saved, task, ticks, unread
 from tests.night.storm import KINDS, Storm
 from tests.support.repos import commit, git
 
@@ -192,3 +192,21 @@ def test_a_full_disk_on_the_laptop_holds_the_run_until_there_is_room(network):
     fleet.disk.clear()
     assert run.wait() == 0
     assert (history(fleet), on_main(fleet, "done")[-5:]) == (["passed"], "50000")
+
+
+def test_a_landing_that_meets_a_full_disk_is_published_once_there_is_room(network):
+    host, fleet = network.host("build1"), network.laptop()
+    on_hosts(fleet, host, sandbox="off", lease="5s")
+    cue = Cue(fleet, folder=network.root)
+    fleet.project(check=f"{cue}; test -f README.md")
+    task(fleet, "echo all > done")
+    run, before = fleet.start("run"), fleet.main()
+    cue.reached()
+    fleet.disk.fill(leaving=4 << 20)
+    cue.give()
+    fleet.wait(lambda: fleet.state("T1") == "done")
+    ticks(fleet, 3)
+    assert (fleet.main(), run.poll()) == (before, None)
+    fleet.disk.clear()
+    assert run.wait() == 0
+    assert (fleet.repo / "done").read_text() == "all\n"
