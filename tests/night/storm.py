@@ -213,6 +213,7 @@ def main():
     parser.add_argument("--longest", type=float, default=30, help="seconds that a fault may last")
     parser.add_argument("--keep", type=Path, help="copy the machines' disks to this new folder")
     options = parser.parse_args()
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit("Terminated."))
     isolate()
     began = time.monotonic()
     root = Path(tempfile.mkdtemp(prefix="storm-"))
