@@ -17,6 +17,13 @@ class Traits(NamedTuple):
     sandbox_fix: str = ""
 
 
+# With a gateway or a local model Codex needs no login, yet says that it has none.
+_CODEX_OWN_PROVIDER = (
+    """awk '/^ *model_provider *=/ && !/= *.openai[\\042\\047]/ { own = 1 }"""
+    """ /^ *requires_openai_auth *= *true/ { needs = 1 } END { exit !own || needs }'"""
+    """ "${CODEX_HOME:-$HOME/.codex}/config.toml" 2>/dev/null"""
+)
+
 TRAITS = {
     "claude": Traits(
         login_check="claude auth status",
@@ -30,7 +37,7 @@ TRAITS = {
         sandbox_fix="Install bubblewrap and socat, and allow user namespaces.",
     ),
     "codex": Traits(
-        login_check="codex login status",
+        login_check=f"{{ codex login status || {_CODEX_OWN_PROVIDER}; }}",
         login_fix="codex login --device-auth",
         measures_cost=False,
         stagger=2.0,

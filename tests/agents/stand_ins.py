@@ -23,6 +23,7 @@ case $1 in
 auth | login | models) [ -e {self.logged_out} ] || exit 0; echo asked >{self.logged_out}; exit 1;;
 sandbox | --version) exit 0;;
 esac
+[[ $1 == --cwd=* ]] && cd "${{1#*=}}"
 n=1; until mkdir {self.folder}/$n 2>/dev/null; do n=$((n + 1)); done
 printf '%s\\n' "$@" >{self.folder}/$n/arguments; env >{self.folder}/$n/environment
 cat >{self.folder}/$n/brief

@@ -94,6 +94,16 @@ def test_an_outage_waits_longer_each_time_and_charges_nothing(fleet):
     assert outcomes(fleet) == [("claude", "outage", 0)] * 2
 
 
+def test_an_agent_that_sits_out_an_outage_until_its_deadline_is_not_charged(fleet):
+    retrying = lines("codex-outage", "1,/Reconnecting/p")
+    StandIn(fleet, "codex", f"{retrying}; exec sleep 600")
+    fleet.configure(deadline="3s")
+    task(fleet)
+    fleet.start("run")
+    fleet.wait(lambda: fleet.sql("SELECT 1 FROM attempts WHERE state = 'ended'"))
+    assert outcomes(fleet)[0] == ("codex", "outage", 0)
+
+
 def test_an_agent_that_lost_a_flag_is_disabled_with_its_own_words(fleet):
     StandIn(fleet, "claude", "echo \"error: unknown option '--verbose'\" >&2; exit 1")
     task(fleet)

@@ -1,6 +1,8 @@
 """What each agent is started with. Stand-ins answer for the programs that an adapter asks."""
 
 import json
+import os
+import subprocess
 
 import pytest
 
@@ -78,6 +80,25 @@ def test_claude_gets_its_key_under_the_name_it_reads_and_the_budget_that_is_left
 def test_a_paid_key_that_is_not_set_is_not_replaced_by_the_login(tmp_path, name):
     with pytest.raises(RadarError, match="MINE, which `api` names"):
         prepare(tmp_path, name, key_env="MINE", budget_usd=1.5)
+
+
+@pytest.mark.parametrize(
+    ("config", "usable"),
+    [
+        ('model_provider = "gateway"\r\n', True),
+        ("model_provider='openai-proxy'  # ours", True),
+        ('model_provider = "openai"\r\n', False),
+        ("model_provider = 'openai'  # the default", False),
+        ('# model_provider = "gateway"', False),
+        ('model_provider = "x"\n[model_providers.x]\nrequires_openai_auth = true', False),
+        ("", False),
+    ],
+)
+def test_codex_needs_no_login_for_a_provider_of_its_own(tmp_path, config, usable):
+    write(tmp_path, {"codex": "#!/bin/sh\nexit 1\n", ".codex/config.toml": config})
+    env = {"HOME": tmp_path, "PATH": f"{tmp_path}:{os.defpath}"}
+    check = subprocess.run(["bash", "-c", TRAITS["codex"].login_check], env=env)
+    assert (check.returncode == 0) == usable
 
 
 HOST = dict.fromkeys(

@@ -54,7 +54,9 @@ def test_at_the_budget_a_running_attempt_is_saved_and_parked(fleet):
     fleet.env["ANTHROPIC_API_KEY"] = KEY
     fleet.new("Make the file.", "test -f T1.txt")
     fleet.run(code=3)
-    assert (fleet.state("T1"), outcomes(fleet)) == ("parked", [("omp", "budget", 0)])
+    assert fleet.state("T1") == "parked"
+    # Its keeper and the coordinator both watch the budget, and either may be first.
+    assert outcomes(fleet) in ([("omp", "budget", 0)], [("omp", "stopped", 0)])
     assert pauses(fleet) == [("omp", "", "budget")]
     assert "half.txt" in git(fleet.repo, "ls-tree", fleet.show("T1")["history"][0]["commit"])
 

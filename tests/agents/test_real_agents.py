@@ -205,8 +205,9 @@ def test_a_stop_saves_the_work_and_leaves_no_process(crew, name, hosts):
     run.wait(120)
     crew.wait(lambda: not crew.processes())
     assert (crew.state("T1"), outcomes(crew)) == ("parked", [(name, "stopped", 0)])
-    saved = crew.show("T1")["history"][0]["commit"]
-    assert git(crew.repo, "diff", "--name-only", "main", saved) == "greeting.txt"
+    (attempt,) = crew.show("T1")["history"]
+    assert git(crew.repo, "diff", "--name-only", "main", attempt["commit"]) == "greeting.txt"
+    assert bool(attempt["cost_usd"]) == TRAITS[name].measures_cost
 
 
 def _name(process):
