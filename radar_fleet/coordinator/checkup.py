@@ -1,5 +1,6 @@
 """All of `radar doctor`: this machine, the registry, the projects and every host."""
 
+import shlex
 from collections.abc import Sequence
 
 import anyio
@@ -34,6 +35,8 @@ async def check_everything(
         findings += doctor.project_checks(project)
         if chosen and chosen.name == project.name and can_check:
             findings.append(await _in_sandbox(session, chosen))
+        elif not chosen:
+            findings.append(_untried(project))
 
     fleet_id, turns = await fleet.fleet_id(session.registry), anyio.Semaphore(HOSTS_AT_ONCE)
     checks = [HostCheck(config, fleet_id, host) for host in hosts]
@@ -95,7 +98,18 @@ async def _in_sandbox(session: Session, project: Project) -> Finding:
         text = f"`{project.check}` fails on {project.branch}, as the gate runs it:\n{said}"
         return Finding(subject, "check", "fail", text, "Only work that turns it green will land.")
     if not project.check:
-        text = "Its setup works, but no project-wide check gates a landing."
-        fix = f"Run `radar project add {project.name} {project.path} --check CMD`."
-        return Finding(subject, "check", "warn", text, fix)
+        return _without_check(project)
     return Finding(subject, "check", "ok", f"passes as the gate runs it, in {check.duration:.1f} s")
+
+
+def _untried(project: Project) -> Finding:
+    if not project.check:
+        return _without_check(project)
+    text, fix = "Its setup and check were not run.", f"Run `radar doctor --project {project.name}`."
+    return Finding(f"project {project.name}", "check", "off", text, fix)
+
+
+def _without_check(project: Project) -> Finding:
+    text = "It has none, so work can break the tests that no task's command runs."
+    fix = f"Run `radar project add {project.name} {shlex.quote(str(project.path))} --check CMD`."
+    return Finding(f"project {project.name}", "check", "warn", text, fix)

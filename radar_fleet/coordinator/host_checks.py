@@ -21,7 +21,7 @@ from radar_fleet.hosts import streams
 from radar_fleet.hosts.link import Link, connect, launcher_of
 from radar_fleet.protocol import Event, HostFacts, Launch
 from radar_fleet.system.git import Git
-from radar_fleet.system.secrets import secret_values
+from radar_fleet.system.secrets import secret_values, secrets_in_files
 
 PATIENCE = 60.0  # seconds for a small command, or for a turn in Slurm's queue
 LOGOUT = 2.0  # seconds in which a host that ends a session's processes has done so
@@ -217,7 +217,7 @@ class HostCheck:
         files = await run_sync(copied_files, project)
         launch["project"], launch["setup"] = project.name, project.setup
         launch["env"] = project_env(project)
-        launch["secrets"] = list(secret_values(launch["env"]))
+        launch["secrets"] = [*secret_values(launch["env"]), *secrets_in_files(files.values())]
         launch["files"] = {path: base64.b64encode(data).decode() for path, data in files.items()}
         if config.sandbox == "on" and self.host.is_local:
             launch["confine"] = confinement(config, project, projects)

@@ -119,9 +119,9 @@ def test_a_check_or_setup_that_fails_is_shown_where_it_fails(fleet, sshd):
     assert list(failed) == [("host build1", "shop")]
     assert "no database" in failed["host build1", "shop"]
 
-    fleet.project(
-        setup='echo "no access for $SHOP_TOKEN"; false', env={"SHOP_TOKEN": "dummy-token-1"}
-    )
+    write(fleet.repo, {".env": "DB_PASSWORD=dummy-token-2\n"})
+    setup = 'echo "no access for $SHOP_TOKEN"; cat .env; false'
+    fleet.project(setup=setup, env={"SHOP_TOKEN": "dummy-token-1"}, copy=[".env"])
     failed = failures(findings(fleet, "--project", "shop", code=1))
     assert list(failed) == [("project shop", "setup"), ("host build1", "shop")]
     assert all("no access for" in text and "dummy-token" not in text for text in failed.values())
@@ -143,6 +143,7 @@ def test_this_machines_problems_are_named(fleet):
         ("project gone", "repository"),
         ("host local", "agents"),
     }
+    assert "--check CMD" in found["project shop", "check"]["fix"]
     assert "no-such-agent" in found["host local", "mine"]["text"]
     assert "not on the PATH" in found["host local", "hermes"]["text"]
     assert "Did you mean shop?" in fleet.radar("doctor", "--project", "shap", code=1).stderr
