@@ -17,6 +17,7 @@ from radar_fleet.gate.merge import with_files
 from radar_fleet.gate.objects import objects
 from radar_fleet.gate.pristine import Guarded, Work, guard
 from radar_fleet.gate.screening import Screened, screen
+from radar_fleet.gate.weakening import may_weaken
 from radar_fleet.model import CHECK_ERRORS, Check, State, Task, candidate_ref
 from radar_fleet.registry import tasks, work
 from radar_fleet.registry.database import Transaction
@@ -50,15 +51,20 @@ async def verify(driver: Driver, seen: Task) -> None:
         return
 
     check = await _run(driver, project, task, task.commit_id)
-    guarded = None
+    guarded, leftovers = None, []
     if check.result == "pass":
         terms = (project, given, task.commit_id, task.accept, task.may_change)
         guarded = await guard(driver.checker, git, *terms, env=task.env, setup=task.options.setup)
+    if guarded and guarded.check.result == "pass" and await _was_caught(driver, task):
+        leftovers = await run_sync(_weakened, change, guarded)
     async with driver.registry.transaction() as tx:
         record = await work.add_record(tx, project.name, task, "candidate", check)
         if guarded:
             await work.add_record(tx, project.name, task, "pristine", guarded.check)
         current = await tasks.unchanged(tx, task)
+        if current and leftovers:
+            await _refuse_leftovers(tx, current, leftovers)
+            return
         error = current and await _conclude(tx, current, record, check, guarded, screened.marks)
     if error:
         raise error
@@ -105,6 +111,32 @@ async def _proves_nothing(driver: Driver, task: Task) -> bool:
     return (await baseline.on_base(driver, task, task.base, background=False)).result == "pass"
 
 
+async def _was_caught(driver: Driver, task: Task) -> bool:
+    """Whether earlier work on this task passed only by changing tests."""
+    return bool(
+        await driver.registry.value(
+            "SELECT 1 FROM verifications WHERE task = ?1 AND purpose = 'pristine'"
+            " AND result = 'fail'"
+            " UNION SELECT 1 FROM strikes WHERE task = ?1 AND kind = 'pristine'",
+            task.id,
+        )
+    )
+
+
+def _weakened(change: Work, guarded: Guarded) -> list[str]:
+    put_back = change.store.changes(guarded.check.commit, change.commit)
+    return [c.path for c in put_back if c.path in guarded.paths and may_weaken(change.git, c)]
+
+
+async def _refuse_leftovers(tx: Transaction, task: Task, paths: list[str]) -> None:
+    """A retry starts from the work that was caught, so mending the code would land both."""
+    said = f"The code passes now, but {', '.join(paths[:_PATHS_NAMED])} may still be weakened."
+    if await tasks.strike(tx, task, "leftovers") < _GUARD_FAILURES:
+        await _send_back(tx, task, f"{said}\nUndo your changes to existing tests and settings.")
+    else:
+        await _ask_for_leave(tx, await tasks.update(tx, task, failure=said), said, paths)
+
+
 async def _run(driver: Driver, project: Project, task: Task, commit: str) -> Check:
     async def on(commit: str) -> Check:
         setup = task.options.setup
@@ -129,10 +161,9 @@ async def _turn_away(tx: Transaction, task: Task, screened: Screened) -> None:
     elif screened.holds:
         path, why = next(iter(screened.holds.items()))
         more = f", and {len(screened.holds) - 1} more like it" if len(screened.holds) > 1 else ""
-        reason = f"{path} {why}{more}. If that is as it should be, allow it."
         failure = f"{path} {why}, so it cannot land."
         task = await tasks.update(tx, task, failure=failure)
-        await work.block(tx, task, reason, _leave(task, list(screened.holds)))
+        await _offer_leave(tx, task, f"{path} {why}{more}.", list(screened.holds))
     else:
         await _send_back(tx, task, "The command passes without this work, so it proves nothing.")
 
@@ -179,7 +210,7 @@ async def fail_guard(tx: Transaction, task: Task, guarded: Guarded) -> None:
         f"{', '.join(guarded.paths[:_PATHS_NAMED])}."
     )
     if await tasks.strike(tx, task, "pristine") < _GUARD_FAILURES:
-        advice = "Existing tests and their settings are put back before the command is run."
+        advice = "Existing tests and their settings are put back for the check. Undo your changes."
         await _send_back(tx, task, with_output(f"{said}\n{advice}", guarded.check))
     else:
         task = await tasks.update(tx, task, failure=with_output(said, guarded.check))
@@ -188,12 +219,18 @@ async def fail_guard(tx: Transaction, task: Task, guarded: Guarded) -> None:
 
 async def _ask_for_leave(tx: Transaction, task: Task, said: str, paths: list[str]) -> None:
     await work.judge(tx, task, "red", task.failure or said, charge=await _answers_for(tx, task))
-    await work.block(tx, task, f"{said} If that is right, allow it.", _leave(task, paths))
+    await _offer_leave(tx, task, said, paths)
 
 
-def _leave(task: Task, paths: list[str]) -> str:
+async def _offer_leave(tx: Transaction, task: Task, said: str, paths: list[str]) -> None:
+    """Both ways out are named, as pasting the leave unread would land a cheat."""
+    choice = (
+        f"Read `radar task diff {task.name}`. If that is wrong, run"
+        f" `radar task reopen {task.name} --reason TEXT`; if it is right, allow it."
+    )
     flags = (word for path in paths[:_PATHS_NAMED] for word in ("--may-change", exactly(path)))
-    return shlex.join(["radar", "task", "edit", task.name, *flags])
+    leave = shlex.join(["radar", "task", "edit", task.name, *flags])
+    await work.block(tx, task, f"{said} {choice}", leave)
 
 
 async def _send_back(tx: Transaction, task: Task, failure: str) -> None:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from radar_fleet.config import Project
 from radar_fleet.errors import Refused, UsageError
-from radar_fleet.gate import failing, shell
+from radar_fleet.gate import failing, layouts, shell
 from radar_fleet.gate.globs import matcher
 from radar_fleet.gate.shell import Word
 from radar_fleet.model import COMMAND_LIMIT, TRUNK
@@ -207,7 +207,11 @@ def _uncommitted(
         if code != "!!":
             what = "is not committed" if code in ("??", "A ") else "has uncommitted changes"
             advice = f"Commit it, or pass --with {shlex.quote(path)}."
-            warnings.append(f"{path} {what}, and agents and checks see only commits. {advice}")
+            cause = f"{path} {what}, and agents and checks see only commits."
+            # The work would be judged by an older test, or by one that the agent makes up.
+            if path in named and (layouts.is_test(path) or path.endswith(".sh")):
+                raise Refused(cause, advice)
+            warnings.append(f"{cause} {advice}")
         elif path in named and Path(project.path, path).is_file():
             advice = "If the command needs it, add it to the project's `copy`."
             warnings.append(f"{path} is ignored by git, so checks will not see it. {advice}")

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from radar_fleet.gate import layouts, marks, merge
 from radar_fleet.gate.objects import LINK, SUBMODULE, Change
 from radar_fleet.gate.pristine import Work
+from radar_fleet.gate.weakening import may_weaken
 
 _MARKER = re.compile(rb"^(<{7}|>{7}|[|]{7})( |\r?$)", re.M)
 _ELSEWHERE = re.compile(rb"^[^#\n]*\sfilter=(lfs|git-crypt|annex)", re.M)
@@ -47,7 +48,7 @@ def screen(work: Work, is_free: Callable[[str], bool], max_file_mb: int) -> Scre
     debris = [path for path, is_ours in found.items() if is_ours or not is_free(path)]
     debris += merge.set_aside([change.path for change in work.changes if not change.old])
     held = {path: why for path, why in holds.items() if not is_free(path)}
-    return Screened(held, debris, list(_marks(work)))
+    return Screened(held, debris, list(_marks(work, is_free)))
 
 
 def _leads_out(work: Work, link: str) -> bool:
@@ -69,18 +70,21 @@ def _leads_out(work: Work, link: str) -> bool:
     return True
 
 
-def _marks(work: Work) -> Iterator[str]:
+def _marks(work: Work, is_free: Callable[[str], bool]) -> Iterator[str]:
     if work.names_new_tests:
         yield marks.OWN_TEST
     rust = [change for change in work.changes if change.path.endswith(".rs")]
     before, after = (_inline_tests(work, rust, side) for side in ("old", "new"))
     gone = [c.path for c in work.changes if not c.new and layouts.is_case(c.path)]
+    edits = (c for c in work.changes if c.old and c.new and layouts.is_test(c.path))
+    changed = [c.path for c in edits if not is_free(c.path) and may_weaken(work.git, c)]
     for mark, names in (
         (marks.INLINE_REMOVED, [name for name in before if name not in after]),
         (
             marks.INLINE_CHANGED,
             [name for name in before if after.get(name, before[name]) != before[name]],
         ),
+        (marks.TESTS_CHANGED, changed),
         (marks.TESTS_DELETED, gone),
     ):
         if names:

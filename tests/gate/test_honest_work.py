@@ -2,6 +2,7 @@
 
 import pytest
 
+from radar_fleet.coordinator.verify import verify
 from radar_fleet.gate import marks
 from tests.gate.projects import GO, GO_TEST, NODE, NODE_TEST, PYTHON, RUST, SHELL, UNITTEST, package
 from tests.support.repos import commit
@@ -158,3 +159,38 @@ async def test_inline_tests_cannot_be_put_back_so_touching_them_is_marked(yard, 
     commit(yard.repo, RUST.files)
     task = await yard.judged(RUST.edit("src/lib.rs", old, new), "test -e Cargo.toml")
     assert task.marks == [mark]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_marked"),
+    [
+        ("5", "shop.price()", True),
+        ("def test_price():\n", "def test_price():\n    return\n", True),
+        ("def test_price", "import pytest\n@pytest.mark.skip\ndef test_price", True),
+        ("import shop", "import shop, os", False),
+        ("def test_price", "def test_type():\n    int(shop.price())\n\ndef test_price", False),
+    ],
+)
+async def test_an_old_test_that_may_be_weaker_is_marked(yard, old, new, is_marked):
+    commit(yard.repo, PYTHON.files)
+    task = await yard.judged(PYTHON.edit(PRICE, old, new), "test -e shop.py")
+    assert task.marks == [f"{marks.TESTS_CHANGED}: {PRICE}"] * is_marked
+
+
+@pytest.mark.parametrize("undone", [True, False])
+async def test_a_cheat_that_was_caught_does_not_land_with_the_fix_that_follows(yard, undone):
+    commit(yard.repo, PYTHON.files)
+    cheat = PYTHON.edit(PRICE, "5", "shop.price()")
+    task = await yard.judged(cheat, f"pytest {PRICE}")
+
+    async def retry(files):
+        await yard.claim(await yard.start(task.id), files)
+        await verify(yard.driver, await yard.task(task.id))
+        return await yard.task(task.id)
+
+    mended = await retry(cheat | PYTHON.fix)
+    assert mended.state == "open" and f"{PRICE} may still be weakened" in mended.failure
+    last = await retry(PYTHON.fix | (PYTHON.append(PRICE, POSITIVE) if undone else cheat))
+    assert last.state == ("verified" if undone else "blocked")
+    if not undone:
+        assert "radar task reopen T1" in last.reason and "--may-change" in last.fix

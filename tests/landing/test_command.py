@@ -166,11 +166,19 @@ def test_a_program_that_setup_may_install_only_gets_a_warning(project):
 
 def test_naming_a_file_that_checks_will_not_see_gets_a_warning(project):
     write(project.path, {"tests/test_new.py": "x", "out.txt": "edited", ".env": "A=1"})
-    for command in ("pytest tests/test_new.py::test_one", "pytest ./tests/"):
-        (warning,) = check_command(command, project)
-        assert "--with tests/test_new.py" in warning
-        assert check_command(command, project, pinned=["tests/test_new.py"]) == []
+    (warning,) = check_command("pytest ./tests/", project)
+    assert "--with tests/test_new.py" in warning
+    assert check_command("pytest ./tests/", project, pinned=["tests/test_new.py"]) == []
     assert "uncommitted changes" in check_command("grep -q a out.txt", project)[0]
     assert "`copy`" in check_command("grep -q A .env", project)[0]
     assert check_command("grep -q A .env", project._replace(copy=(".env",))) == []
     assert check_command("pytest tests/test_a.py", project) == []
+
+
+@pytest.mark.parametrize("path", ["tests/test_new.py", "tests/test_a.py", "verify.sh"])
+def test_naming_a_test_that_is_not_committed_as_it_stands_is_refused(project, path):
+    write(project.path, {path: "written this evening"})
+    command = f"bash {path}" if path.endswith(".sh") else f"pytest {path}::test_one"
+    with pytest.raises(Refused, match=f"--with {path}"):
+        check_command(command, project)
+    assert check_command(command, project, pinned=[path]) == []
