@@ -1,6 +1,7 @@
 """Reading a feature list into items, with every problem in it reported at once."""
 
 import graphlib
+import heapq
 import re
 import unicodedata
 from pathlib import Path
@@ -63,6 +64,7 @@ class FeatureList(NamedTuple):
     is_toml: bool
     is_agentum: bool
     yolo: bool
+    wants_review: bool  # a person is to confirm each item before it lands
     deadline: float | None
     tries: int | None
     problems: list[str]  # it can be imported only if there are none
@@ -94,6 +96,7 @@ def read_list(path: Path, *, parallel: bool = False) -> FeatureList:
         is_toml=document.is_toml,
         is_agentum=_is_agentum(path, document),
         yolo=top.flag("agentyolo"),
+        wants_review=top.flag("hitlatqa"),
         deadline=top.number("settletimeoutsecs", least=1),
         tries=None if tries is None else max(int(tries), 1),
         problems=problems,
@@ -198,11 +201,21 @@ def _by_dependency(by_key: dict[str, Item], problems: list[str]) -> list[Item]:
     for key, item in by_key.items():
         sorter.add(key, *(name for name in item.after if name in by_key))
     try:
-        return [by_key[key] for key in sorter.static_order()]
+        sorter.prepare()
     except graphlib.CycleError as error:
         circle = " after ".join(by_key[key].label for key in reversed(error.args[1][-20:]))
         problems.append(f"These wait for each other: {circle}.")
         return list(by_key.values())
+    # As near to the file's order as the dependencies allow, so that task ids follow the list.
+    items, position = list(by_key.values()), {key: at for at, key in enumerate(by_key)}
+    ordered: list[Item] = []
+    ready: list[int] = []
+    while sorter.is_active():
+        for key in sorter.get_ready():
+            heapq.heappush(ready, position[key])
+        ordered.append(items[heapq.heappop(ready)])
+        sorter.done(ordered[-1].key)
+    return ordered
 
 
 def _is_agentum(path: Path, document: Document) -> bool:
@@ -214,12 +227,6 @@ def _is_agentum(path: Path, document: Document) -> bool:
 
 
 def _not_honoured(settings: Fields) -> list[str]:
-    warnings = []
-    if settings.get("hitlatqa") is True:
-        warnings.append(
-            "hitl_at_qa has no effect. To confirm each feature before it lands,"
-            ' set deliver = "review" for the project.'
-        )
     if settings.get("qamode") == "agent":
-        warnings.append('qa_mode "agent" has no effect: only commands decide whether work passes.')
-    return warnings
+        return ['qa_mode "agent" has no effect: only commands decide whether work passes.']
+    return []

@@ -85,7 +85,8 @@ def _show(imported: "Imported", quiet: bool) -> None:
         name = task_name(item.task) if item.task else "new"
         claim = " (says it is done: to be verified)" if item.claimed else ""
         title = line(item.goal.partition("\n")[0], 70)
-        lines.append(f"{name:<5} {item.action:<7} {title}{claim}")
+        after = f" (after {line(', '.join(item.after), 40)})" if item.after else ""
+        lines.append(f"{name:<5} {item.action:<7} {title}{after}{claim}")
         if imported.dry_run:
             lines.append(f"      accept: {line(item.accept, 200)}")
     if len(changed) > len(shown):

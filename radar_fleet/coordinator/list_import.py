@@ -26,6 +26,7 @@ class ImportedItem(NamedTuple):
     claimed: bool
     goal: str
     accept: str
+    after: list[str]  # task ids; in a dry run, "item 3" for one that has no task yet
 
 
 class Imported(NamedTuple):
@@ -52,10 +53,11 @@ class _Step(NamedTuple):
         untouched = not self.task or (self.task.state is State.OPEN and not self.task.commit_id)
         return self.item.done and untouched
 
-    def outcome(self, task: int | None) -> ImportedItem:
+    def outcome(self, task: int | None, after: list[str]) -> ImportedItem:
         differs = self.changed or self.claims
         action: Action = "opened" if not self.task else "updated" if differs else "unchanged"
-        return ImportedItem(self.item.id, task, action, self.claims, self.new.goal, self.new.accept)
+        goal, accept = self.new.goal, self.new.accept
+        return ImportedItem(self.item.id, task, action, self.claims, goal, accept, after)
 
 
 async def import_list(
@@ -93,9 +95,11 @@ async def import_list(
         if key not in wanted and not task.finished:
             note = "no longer in the list, but still to be done. `radar task cancel` drops a task."
             terms.warnings.add(task.name, note)
+    names = {item.key: f"item {item.id}" for item in features.items}
+    names |= {key: task_name(task) for key, task in ids.items()}
     return Imported(
         features.path,
-        [step.outcome(ids.get(step.item.key)) for step in steps],
+        [s.outcome(ids.get(s.item.key), [names.get(k, k) for k in s.item.after]) for s in steps],
         sum(bool(step.task and step.task.landed) for step in steps),
         features.warnings + terms.warnings.lines(),
         dry_run,

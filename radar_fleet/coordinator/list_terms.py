@@ -40,6 +40,11 @@ class _Place:
     """A list as seen from one project."""
 
     def __init__(self, features: FeatureList, project: Project) -> None:
+        if features.wants_review and project.deliver != "review":
+            cause = f"hitl_at_qa asks for your review, but {project.name} lands work without one."
+            entry = f'[projects.{project.name}], with path = "{project.path}"'
+            fix = f'Set deliver = "review" under {entry} in config.toml, or hitl_at_qa to false.'
+            raise RadarError(cause, fix)
         self.project = project
         self.harness = Harness(features.path, project.path, project.branch or "HEAD")
         init = self.harness.script("init.sh") if features.is_agentum else None

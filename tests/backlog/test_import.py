@@ -79,6 +79,21 @@ def test_every_problem_is_reported_at_once_and_nothing_is_imported(fleet):
     assert not (fleet.repo / "ran").exists()
 
 
+def test_tasks_are_numbered_in_the_files_order_and_say_what_they_wait_for(fleet):
+    items = [item("a"), item("b", after="a"), item("c", after="e"), item("d"), item("e")]
+    assert "b (after item a)" in load(fleet, items, "--dry-run").stdout
+    assert "b (after T1)" in load(fleet, items).stdout
+    assert goals(fleet) == ["a", "b", "d", "e", "c"]
+
+
+def test_a_list_that_asks_for_review_is_refused_where_work_would_land_without_one(fleet):
+    features = {"hitl_at_qa": True, "features": [item("a")]}
+    assert 'deliver = "review"' in load(fleet, features, code=1).stderr
+    fleet.project(deliver="review")
+    assert load(fleet, features).stderr == ""
+    assert goals(fleet) == ["a"]
+
+
 def test_a_dry_run_shows_the_commands_and_opens_nothing(fleet):
     assert "accept: test -e a" in load(fleet, [item("a")], "--dry-run").stdout
     assert goals(fleet) == []
