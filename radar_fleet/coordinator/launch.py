@@ -2,6 +2,7 @@
 
 import base64
 import os
+import time
 
 from anyio import to_thread
 
@@ -9,6 +10,7 @@ from radar_fleet.config import Config, Project
 from radar_fleet.coordinator.brief import Story, write_brief
 from radar_fleet.coordinator.driver import Driver
 from radar_fleet.gate.checker import copied_files, project_env
+from radar_fleet.gate.ignored import personal_ignores
 from radar_fleet.memory.notes import memory_folder
 from radar_fleet.model import Attempt, Task
 from radar_fleet.protocol import AgentSpec, Confinement, Launch, Note
@@ -19,6 +21,7 @@ from radar_fleet.system.secrets import Redactor, secret_values, secrets_in_files
 BRIEF_NOTES = 4_000  # characters of notes in the brief
 SEARCHABLE_NOTES = 100_000  # and of those that the worker's `radar` can search
 HEARTBEAT_MOST = 15.0
+IGNORES_FRESH = 2.0  # seconds, so that a burst of launches asks git once
 
 
 async def describe(driver: Driver, attempt: Attempt) -> tuple[Launch, Git]:
@@ -64,6 +67,7 @@ async def describe(driver: Driver, attempt: Attempt) -> tuple[Launch, Git]:
         setup=task.options.setup or project.setup,
         env=env,
         files={path: base64.b64encode(data).decode() for path, data in files.items()},
+        ignores=await _ignores(driver, git),
         secrets=secrets,
         deadline=task.options.deadline or config.deadline,
         stall_after=config.stall_after,
@@ -71,6 +75,13 @@ async def describe(driver: Driver, attempt: Attempt) -> tuple[Launch, Git]:
         confine=confinement(config, project, projects) if confined else None,
     )
     return launch, git
+
+
+async def _ignores(driver: Driver, git: Git) -> list[str]:
+    known: dict[Git, tuple[float, list[str]]] = driver.keep("personal ignores", dict)
+    if git not in known or time.monotonic() > known[git][0] + IGNORES_FRESH:
+        known[git] = time.monotonic(), await to_thread.run_sync(personal_ignores, git)
+    return known[git][1]
 
 
 async def _notes(config: Config, task: Task) -> tuple[list[Note], list[Note]]:

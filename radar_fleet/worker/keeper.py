@@ -190,7 +190,7 @@ class _Keeper:
         )
         adapter = adapter_for(run)
         invocation = adapter.invocation()
-        tree.exclude(provision.paths, invocation.exclude)
+        tree.exclude(provision.paths, [*launch["ignores"], *invocation.exclude])
         self._go_on()
         self._mark_ready()
         child = self._start(tree, invocation, for_agent=True)
