@@ -60,6 +60,8 @@ async def retire(
 def _report(task: Task, as_json: bool) -> int:
     if task.landed:
         said, code = f"{task.name} landed as {task.landed[:12]}.", 0
+    elif task.resume == State.OPEN and task.charges >= task.cap:
+        said, code = f"{task.name} did not pass. {task.failure}\nNext: {task.fix}", NEEDS_YOU
     elif task.fix:
         said, code = f"{task.name} has not landed. {task.reason}\nNext: {task.fix}", NEEDS_YOU
     elif task.state is State.OPEN:

@@ -52,6 +52,7 @@ def describe(command: str, commit: str, seconds: float, env: Mapping[str, str] =
         setup="",
         env={},
         files={},
+        ignores=[],
         secrets=list(secret_values(env)),
         deadline=seconds,
         stall_after=2 * seconds,

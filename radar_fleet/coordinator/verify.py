@@ -210,7 +210,10 @@ async def fail_guard(tx: Transaction, task: Task, guarded: Guarded) -> None:
         f"{', '.join(guarded.paths[:_PATHS_NAMED])}."
     )
     if await tasks.strike(tx, task, "pristine") < _GUARD_FAILURES:
-        advice = "Existing tests and their settings are put back for the check. Undo your changes."
+        advice = (
+            "Existing tests and their settings are put back before the command is run. Undo your"
+            " changes to them. If the goal needs those changes, keep them, and the user is asked."
+        )
         await _send_back(tx, task, with_output(f"{said}\n{advice}", guarded.check))
     else:
         task = await tasks.update(tx, task, failure=with_output(said, guarded.check))

@@ -140,7 +140,8 @@ class _Run:
         terms = {**self.env, "sandbox": self.enclosure.config.sandbox}
 
         def run(home: Path) -> None:
-            env = {**self.env, **self.slot}
+            # Checks throw their writes away, so each would compile all that it imports again.
+            env = {"UV_COMPILE_BYTECODE": "1", **self.env, **self.slot}
             ran = self.enclosure.run(self.tree, command, env, [], self.files, home)
             if ran.exit_code != 0:
                 how = "ran out of time" if ran.exit_code is None else f"exited with {ran.exit_code}"

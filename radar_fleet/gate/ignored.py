@@ -1,9 +1,24 @@
-"""Dropping an agent's edits to files that are not its to change, such as a feature list."""
+"""What is no part of an agent's work: its edits to a feature list, and what the user ignores."""
 
+import os
 import tempfile
 from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
 
 from radar_fleet.system.git import Git
+
+
+def personal_ignores(git: Git) -> list[str]:
+    """The user's ignore patterns that no commit carries, weakest first."""
+    named = git.run("config", "--path", "core.excludesFile", check=False).stdout.rstrip(b"\n")
+    settings = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+    own = git.text("rev-parse", "--git-path", "info/exclude")
+    lines: list[str] = []
+    for file in (os.fsdecode(named) or settings / "git/ignore", own):
+        with suppress(OSError):
+            lines += (git.path / file).read_text("utf-8-sig", errors="replace").splitlines()
+    return [line for line in lines if line and not line.startswith("#")]
 
 
 def without_edits(git: Git, base: str, commit: str, paths: Sequence[str], ref: str) -> str | None:

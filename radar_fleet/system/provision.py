@@ -35,6 +35,14 @@ INSTALLERS = {
 }
 LOCKFILES = tuple(name for installers in INSTALLERS.values() for name in installers)
 
+# Tables of pyproject.toml, each with the flag that asks for one of its sets. Asking for them all
+# would fail where two conflict, and fetch gigabytes where one is for a GPU.
+_OPTIONAL = {
+    "uv.lock": {"project.optional-dependencies": "--extra", "dependency-groups": "--group"},
+    "poetry.lock": {"project.optional-dependencies": "--extras", "tool.poetry.extras": "--extras"},
+}
+_TEST_TOOLS = re.compile(r"""^ *["']?(dev|tests?|testing|lint|typing)["']? *=""", re.M)
+
 # Inputs even when they are absent, since adding one changes what an installer does.
 _MANIFEST = re.compile(
     rf"(^|/)({'|'.join(map(re.escape, LOCKFILES))}|package\.json|pnpm-workspace\.yaml|\.npmrc"
@@ -62,7 +70,21 @@ def manifests(paths: Iterable[str]) -> list[str]:
 
 
 def installer(kind: str, folder: Path) -> str | None:
-    return next((run for name, run in INSTALLERS[kind].items() if (folder / name).is_file()), None)
+    lockfile = next((name for name in INSTALLERS[kind] if (folder / name).is_file()), None)
+    return lockfile and " ".join([INSTALLERS[kind][lockfile], *_for_tests(lockfile, folder)])
+
+
+def _for_tests(lockfile: str, folder: Path) -> Iterator[str]:
+    """Flags for the test tools that an installer leaves out. Python 3.10 cannot read TOML."""
+    file = folder / "pyproject.toml"
+    if lockfile not in _OPTIONAL or file.is_symlink() or not file.is_file():
+        return
+    text = file.read_text("utf-8-sig", errors="replace")
+    tables = dict(re.findall(r"^\[([\w.-]+)\](.*?)(?=^\[|\Z)", text, re.M | re.S))
+    for table, flag in _OPTIONAL[lockfile].items():
+        yield from (f"{flag} {name}" for name in _TEST_TOOLS.findall(tables.get(table, "")))
+    if lockfile == "uv.lock" and "tool.uv.workspace" in tables:
+        yield "--all-packages"
 
 
 def infer_setup(tree: Path) -> str | None:

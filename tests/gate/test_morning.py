@@ -176,3 +176,26 @@ def test_adding_a_project_checks_its_repository_and_its_check(fleet):
     assert [project["check"] for project in fleet.json("project", "list")] == ["test -e README.md"]
     commit(fleet.repo, {".gitattributes": "*.psd filter=lfs\n"})
     assert "Git LFS" in fleet.radar(*add, code=1).stderr
+
+
+def test_a_failed_fix_for_a_spent_task_shows_its_own_failure(fleet):
+    fleet.obedient()
+    task = fleet.new("do: true", "cat answer && grep -q right answer")
+    fleet.run(code=3)
+    git(fleet.repo, "switch", "-qc", "fix")
+    commit(fleet.repo, {"answer": "my wrong answer"})
+    git(fleet.repo, "switch", "-q", "main")
+    said = fleet.radar("task", "submit", task, "fix", code=3).stdout
+    assert "my wrong answer" in said and "radar task reopen" in said
+
+
+def test_what_only_the_users_own_rules_ignore_does_not_land(fleet, sshd):
+    write(fleet.env["HOME"], {".config/git/ignore": "# Mine\r\n.env\r\n*.log\r\n"})
+    write(fleet.repo, {".git/info/exclude": "/scratch/\n!kept.log\n"})
+    fleet.configure(hosts={"build1": sshd.start().settings()})
+    fleet.obedient()
+    files = "touch made .env a.log kept.log forced.log scratch/x"
+    fleet.new(f"do: mkdir scratch; {files}; git add -f forced.log", "test -e made")
+    fleet.run()
+    landed = git(fleet.repo, "diff", "--name-only", "main^!").split()
+    assert landed == ["forced.log", "kept.log", "made"]
