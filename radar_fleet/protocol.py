@@ -63,6 +63,7 @@ class Launch(TypedDict):
     setup: str | None  # None: infer it from a lockfile
     env: dict[str, str]  # the project's and the task's, for setup and the agent
     files: dict[str, str]  # ignored files that the tree needs: path to base64 content
+    ignores: list[str]  # the user's own ignore patterns, which no commit carries
     secrets: list[str]  # values to keep out of journals and logs
     deadline: float  # seconds, as are the next two
     stall_after: float

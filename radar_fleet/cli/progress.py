@@ -16,9 +16,9 @@ from radar_fleet.views.watch import changes
 
 BATCH = 1000
 
-_QUIET = {"opened", "started", "claimed", "host_up", "run_started", "run_ended", "published"}
+_QUIET = {"opened", "started", "claimed", "run_started", "run_ended", "published"}
 _STYLES = {
-    **dict.fromkeys(("verified", "resumed"), "green"),
+    **dict.fromkeys(("verified", "resumed", "host_up"), "green"),
     **dict.fromkeys(("sent_back", "blocked", "error", "host_down", "refused"), "red"),
     **dict.fromkeys(("fault", "stall", "paused", "parked", "lapsed", "held", "behind"), "yellow"),
     "landed": "bold green",

@@ -1,6 +1,7 @@
 """A byte stream to a command on a host, over one asyncssh channel. Slow to import."""
 
 import contextlib
+import os
 import re
 from collections.abc import AsyncIterator
 from typing import Any
@@ -141,7 +142,11 @@ async def ssh_stream(host: Host, command: str) -> AsyncIterator[streams.Stream]:
         except asyncssh.PermissionDenied:
             cause = f"{host.name} accepted none of your SSH keys."
             raise HostError(cause, f"{check} {_OTHER_TRANSPORT}") from None
-        except (OSError, asyncssh.Error, ValueError) as error:
+        except OSError as error:
+            # Where a connection fails, asyncio puts an address in place of the reason.
+            why = os.strerror(error.errno) if error.errno and error.errno > 0 else error
+            raise HostError(f"Cannot reach {host.name}: {why}.", check) from None
+        except (asyncssh.Error, ValueError) as error:
             cause = f"Cannot reach {host.name}: {error}."
             raise HostError(cause, f"{check} {_OTHER_TRANSPORT}") from None
         yield streams.Stream(stdin, _Reader(stdout), _Reader(stderr))
