@@ -20,9 +20,11 @@ _PAID = re.compile(
 _CREDENTIAL = re.compile(r"(^|_)(KEY|APIKEY|TOKEN|SECRET|PASSWORD|CREDENTIALS?)(_|$)", re.I)
 _LOGINS = ("CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_OAUTH_TOKEN", "OPENAI_CODEX_OAUTH_TOKEN")
 
+# With SSH_CLIENT, `bash -c` reads ~/.bashrc, whose PATH would hide the tree's own programs.
 # The last three tell an agent that it runs inside another, as when a manager starts the fleet.
 _DROPPED = (
     *("SSH_AUTH_SOCK", "SSH_AGENT_PID", "SSH_ASKPASS", "GIT_SSH", "GIT_SSH_COMMAND"),
+    *("SSH_CLIENT", "SSH2_CLIENT"),
     *("CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "CODEX_THREAD_ID"),
 )
 

@@ -255,12 +255,19 @@ class Provision:
         self._setup = Setup(git, command, env, files) if command else None
         self.kept: list[str] = []  # what cleaning the tree must spare
         before = read_record(record)
-        if self._setup and before and self._setup.matches(before):
+        if self._setup and before and self._setup.matches(before) and self._is_untouched():
             made = [path for path in before["outputs"] if path not in files]
             if all(os.path.lexists(git.path / path) for path in made):
                 self.kept, self._setup = made, None
                 return
         record.unlink(missing_ok=True)
+
+    def _is_untouched(self) -> bool:
+        """An agent that changed a manifest has installed to match, and a reset undoes only one."""
+        assert self._setup
+        made = self._record.stat().st_mtime_ns
+        files = (self._tree / path for path in manifests(self._setup.tracked))
+        return all(file.lstat().st_mtime_ns <= made for file in files)
 
     @property
     def paths(self) -> list[str]:
