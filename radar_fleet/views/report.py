@@ -84,7 +84,10 @@ async def _false_claims(db: Reader, since: float, limit: int) -> Json:
     """Attempts that ended as if their work were done, and were charged for it."""
     caught = (
         "SELECT id FROM attempts WHERE id IN (SELECT attempt FROM events"
-        " WHERE kind = 'sent_back' AND at >= ?) AND charged"
+        " WHERE kind = 'sent_back' AND at >= ?1"
+        # A red that blocks its task at once sends nothing back.
+        " UNION SELECT attempts.id FROM events CROSS JOIN attempts ON attempts.task = events.task"
+        " WHERE kind = 'blocked' AND at >= ?1 AND ended_at >= ?1) AND charged"
         " AND outcome NOT IN ('crashed', 'deadline')"
     )
     rows = await db.all(

@@ -1,11 +1,19 @@
 """Words for numbers and times, and untrusted text fitted to a line."""
 
+import re
 import time
 
 from radar_fleet.system.terminal import plain as plain
 from radar_fleet.views import Json
 
 LINE_LIMIT = 2000  # characters that one line can ever show
+_SEARCHED = 20_000  # characters at the end of an output
+
+# How test runners and compilers start the line that says what went wrong.
+_CAUSE = re.compile(
+    r"\s*(E  |FAILED |not ok |--- FAIL|● |radar: |assertion .*failed|thread .* panicked"
+    r"|\w*Error\b|error(\[\w+\])?: (?!test failed|could not compile))"
+)
 
 
 def cells(text: str) -> int:
@@ -35,8 +43,11 @@ def start_of(text: str, width: int) -> str:
 
 
 def last_lines(text: str, most: int) -> list[str]:
-    """The end of a program's output, where it says what went wrong."""
-    return [row for row in plain(text[-most * LINE_LIMIT :]).split("\n") if row.strip()][-most:]
+    """The end of a program's output, or from its last word on a cause if totals follow that."""
+    rows = [row for row in plain(text[-_SEARCHED:]).split("\n") if row.strip()]
+    causes = [at for at, row in enumerate(rows) if _CAUSE.match(row[:LINE_LIMIT])]
+    start = max(min(len(rows) - most, *causes[-1:], len(rows)), 0)
+    return rows[start : start + most]
 
 
 def count(number: int, noun: str) -> str:

@@ -13,7 +13,7 @@ from radar_fleet.gate.marks import FLAKY, OWN_TEST, PASSED_BEFORE
 from radar_fleet.views.period import parse_since
 from radar_fleet.views.timeline import timeline
 from tests.support import history
-from tests.support.repos import git
+from tests.support.repos import commit, git
 
 
 def log(fleet, ago, kind, **data):
@@ -123,3 +123,11 @@ def test_the_command_beside_a_landed_task_runs_its_check_again(fleet):
     fleet.radar(*landed["rerun"].split()[1:])
     again = fleet.sql("SELECT result, commit_id FROM verifications WHERE id > ?", before)
     assert again == [("pass", landed["commit"])]
+
+
+def test_a_false_claim_that_blocks_its_task_at_once_is_caught_too(fleet):
+    fleet.agent("cheat", "echo 'exit 0' > check.sh")
+    commit(fleet.repo, {"check.sh": "test -e total\n"})
+    fleet.new("Sum it", "bash check.sh")
+    caught = fleet.json("run", code=3)["false_claims"]
+    assert [claim["attempt"] for claim in caught] == ["T1.1", "T1.2"]

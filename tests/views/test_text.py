@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 
 from radar_fleet.views.page import Page
-from radar_fleet.views.text import line, plain, span, spend_line
+from radar_fleet.views.text import last_lines, line, plain, span, spend_line
 
 quick = settings(derandomize=True, max_examples=150, deadline=None, database=None)
 PIECES = [
@@ -83,3 +83,18 @@ def test_an_unknown_cost_is_not_shown_as_zero():
     assert (
         spend_line(used | {"cost_usd": 2, "unpriced": 1}) == "$2.00 for 2 attempts, 1 more unpriced"
     )
+
+
+@pytest.mark.parametrize(
+    ("output", "shown"),
+    [
+        ("a\n\nb\nc\n", ["b", "c"]),
+        ("not ok 1 - sums\n  got 3\n# fail 1\n# todo 0\n", ["not ok 1 - sums", "  got 3"]),
+        (
+            "assertion `a == b` failed\n left: 1\ntest result: FAILED\nerror: test failed\n",
+            ["assertion `a == b` failed", " left: 1"],
+        ),
+    ],
+)
+def test_an_excerpt_shows_the_cause_and_not_the_totals_after_it(output, shown):
+    assert last_lines(output, 2) == shown
