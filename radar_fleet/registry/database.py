@@ -24,13 +24,17 @@ _QUIET = ("started",)  # every other kind of event wakes the driver
 
 
 class Reader:
-    """Runs queries. Functions that only read take one of these."""
+    """Runs queries. Functions that only read take one of these.
 
-    def __init__(self, connection: aiosqlite.Connection) -> None:
-        self._connection = connection
+    In WAL mode only taking the write lock and committing can wait, so only they go to aiosqlite's
+    thread. Any other statement takes less time than the way there and back.
+    """
+
+    def __init__(self, direct: sqlite3.Connection) -> None:
+        self._direct = direct
 
     async def all(self, sql: str, *values: Any) -> list[Row]:
-        return list(await self._connection.execute_fetchall(sql, values))
+        return self._direct.execute(sql, values).fetchall()
 
     async def one(self, sql: str, *values: Any) -> Row | None:
         return next(iter(await self.all(sql, *values)), None)
@@ -46,8 +50,8 @@ class Reader:
 class Transaction(Reader):
     """Writes that stand or fall together. Use RETURNING to learn what a write matched."""
 
-    def __init__(self, connection: aiosqlite.Connection) -> None:
-        super().__init__(connection)
+    def __init__(self, direct: sqlite3.Connection) -> None:
+        super().__init__(direct)
         self.now = time.time()
         self.events: list[tuple[Any, ...]] = []
         self.wakes = False
@@ -57,7 +61,7 @@ class Transaction(Reader):
 
     async def execute_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
         if rows := list(rows):
-            await self._connection.executemany(sql, rows)
+            self._direct.executemany(sql, rows)
 
     def log(
         self, kind: str, text: str, task: int | None = None, attempt: str | None = None, **data: Any
@@ -70,8 +74,11 @@ class Transaction(Reader):
 
 
 class Registry(Reader):
-    def __init__(self, connection: aiosqlite.Connection, path: Path) -> None:
-        super().__init__(connection)
+    def __init__(
+        self, direct: sqlite3.Connection, connection: aiosqlite.Connection, path: Path
+    ) -> None:
+        super().__init__(direct)
+        self._connection = connection
         self.path = path
         self.on_events: list[Callable[[], None]] = []
         # Tasks that share a connection share its transaction too, so they take turns.
@@ -84,15 +91,19 @@ class Registry(Reader):
     @asynccontextmanager
     async def snapshot(self) -> AsyncIterator[Reader]:
         """Several reads that see one moment."""
-        async with self._begin("BEGIN"):
-            yield Reader(self._connection)
+        async with self._turn:
+            self._direct.execute("BEGIN")
+            try:
+                yield Reader(self._direct)
+            finally:
+                self._direct.rollback()
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Transaction]:
         """Commits when the block ends. A `Refused` rolls it back, and is recorded."""
         try:
-            async with self._begin("BEGIN IMMEDIATE"):
-                tx = Transaction(self._connection)
+            async with self._writing():
+                tx = Transaction(self._direct)
                 yield tx
                 await tx.execute_many(_LOG, tx.events)
         except Refused as refusal:
@@ -110,11 +121,11 @@ class Registry(Reader):
         await schema.back_up(self.path)
 
     @asynccontextmanager
-    async def _begin(self, begin: str) -> AsyncIterator[None]:
+    async def _writing(self) -> AsyncIterator[None]:
         async with self._turn:
             # Cancelled halfway, a transaction would stay open under the next task's statements.
             with anyio.CancelScope(shield=True):
-                await self._connection.execute_fetchall(begin)
+                await self._connection.execute_fetchall("BEGIN IMMEDIATE")
                 try:
                     yield
                     await self._connection.commit()
@@ -135,11 +146,12 @@ async def open_registry(home: Path) -> AsyncIterator[Registry]:
         cause = f"Cannot keep state in {home}: {error.strerror}."
         raise RadarError(cause, "Set RADAR_HOME to a folder that you can write.") from None
     try:
-        connection = await aiosqlite.connect(path, timeout=BUSY_TIMEOUT, isolation_level=None)
+        direct = sqlite3.connect(path, BUSY_TIMEOUT, isolation_level=None, check_same_thread=False)
+        connection = await aiosqlite.Connection(lambda: direct, iter_chunk_size=64)
         try:
             connection.row_factory = sqlite3.Row
             await schema.prepare(connection, path)
-            yield Registry(connection, path)
+            yield Registry(direct, connection, path)
         finally:
             with anyio.CancelScope(shield=True):
                 await connection.close()

@@ -64,7 +64,7 @@ def watch_registry(cross):
 
     @wrap(aiosqlite.Connection, "commit")
     async def commit(original, connection):
-        tx, before = current.pop(connection, (None, connection.total_changes))
+        tx, before = current.pop(connection._conn, (None, connection.total_changes))
         if connection.total_changes == before:
             return await original(connection)
         # How a keeper's routine events are batched varies, so they do not name a commit.
