@@ -88,7 +88,7 @@ async def _false_claims(db: Reader, since: float, limit: int) -> Json:
         # A red that blocks its task at once sends nothing back.
         " UNION SELECT attempts.id FROM events CROSS JOIN attempts ON attempts.task = events.task"
         " WHERE kind = 'blocked' AND at >= ?1 AND ended_at >= ?1) AND charged"
-        " AND outcome NOT IN ('crashed', 'deadline')"
+        " AND outcome NOT IN ('crashed', 'deadline', 'passed')"
     )
     rows = await db.all(
         f"SELECT attempts.id, task, attempts.agent, attempts.failure, {TITLE} AS title,"

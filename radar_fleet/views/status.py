@@ -24,10 +24,10 @@ async def overview(session: Session, since: float | None, limit: int | None) -> 
     live = list((await running(db)).values())
     ((latch, tick_at),) = await db.all("SELECT latch, tick_at FROM fleet")
     pid = driver_pid(session.config.home)
-    ready = (
-        "SELECT 1 FROM tasks INDEXED BY tasks_ready WHERE state = 'open' AND waiting = 0 LIMIT 1"
-    )
     needs = await needs_you(session, counts, live, limit)
+    ready = "SELECT 1 FROM tasks INDEXED BY tasks_ready WHERE state = 'open' AND waiting = 0"
+    is_paused = any(need["kind"] == "pause" for need in needs["needs_you"])
+    ready += f"{' AND fix ISNULL' * is_paused} LIMIT 1"  # a run would only meet the pause again
     in_review = sum(need["kind"] == "review" for need in needs["needs_you"])
     can_move = live or counts["claimed"] or counts["closed"] or await db.value(ready)
     can_move = can_move or counts["verified"] > in_review + needs["needs_more"]

@@ -29,17 +29,17 @@ def test_weakening_a_test_twice_blocks_with_a_command_that_lands_the_same_commit
     shown = fleet.show(task)
     assert (shown["landed"], len(shown["history"])) == (fleet.main(), 2)
     assert "passed before" in fleet.radar("report").stdout
+    assert [claim["attempt"] for claim in fleet.json("report")["false_claims"]] == ["T1.1"]
 
 
 def test_a_pinned_test_lands_as_the_user_wrote_it(fleet):
     write(fleet.repo, {"tests/tax.sh": "#!/bin/sh\ngrep -qx 1 tax\n"})
     new = ("task", "new", "--accept", "tests/tax.sh", "--goal")
-    assert "pass --with tests/tax.sh" in fleet.radar(*new, "Forgotten").stderr
-    fleet.radar("task", "cancel", "T1")
+    assert "pass --with tests/tax.sh" in fleet.radar(*new, "Forgotten", code=1).stderr
     fleet.agent("doer", "echo $((2 - RADAR_ATTEMPT + 1)) >tax; echo '#!/bin/sh' >tests/tax.sh")
     assert not fleet.radar(*new, "Add tax", "--with", "tax.sh", cwd=fleet.repo / "tests").stderr
     fleet.run()
-    assert fleet.show("T2")["attempts"] == 1
+    assert fleet.show("T1")["attempts"] == 1
     assert git(fleet.repo, "show", "main:tests/tax.sh").endswith("grep -qx 1 tax")
     assert git(fleet.repo, "status", "--porcelain") == ""
     for file, said in (("tests", "is not a file"), ("../radar/config.toml", "is not in")):
@@ -199,3 +199,13 @@ def test_what_only_the_users_own_rules_ignore_does_not_land(fleet, sshd):
     fleet.run()
     landed = git(fleet.repo, "diff", "--name-only", "main^!").split()
     assert landed == ["forced.log", "kept.log", "made"]
+
+
+def test_another_run_is_not_advised_while_a_pause_holds_all_the_work(fleet):
+    fleet.project(setup="false")
+    fleet.obedient()
+    fleet.new("do: touch made", "test -e made")
+    said = fleet.run(code=3).stdout
+    assert "radar go" in said and "there is work to do" not in said
+    fleet.radar("go")
+    assert fleet.json("status")["next"] == "radar run"
