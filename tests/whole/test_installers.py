@@ -29,7 +29,9 @@ PYTHON = {
     "price.py": "import six\n\nPRICE = 4\n",
     ".gitignore": ".venv\n__pycache__\n.pdm-python\n",
 }
-_PROJECT = '[project]\nname = "shop"\nversion = "1"\nrequires-python = ">=3.11"\n'
+_PROJECT = (
+    '[project]\nname = "shop"\nversion = "1"\nrequires-python = ">=3.11"\ndependencies = []\n'
+)
 POETRY = {**PYTHON, "pyproject.toml": _PROJECT + "[tool.poetry]\npackage-mode = false\n"}
 UV = {**PYTHON, "pyproject.toml": _PROJECT}
 PDM = {**PYTHON, "pyproject.toml": _PROJECT + "[tool.pdm]\ndistribution = false\n"}
