@@ -16,6 +16,7 @@ from radar_fleet.system.git import INTERNAL_IDENTITY, Git
 SIGNING_TIMEOUT = 20.0
 
 _ROLES = ("AUTHOR", "COMMITTER")
+_RADAR = "{GIT_AUTHOR_NAME} <{GIT_AUTHOR_EMAIL}>".format_map(INTERNAL_IDENTITY).encode()
 
 # git passes no options to gpg, and gpg's agent would open a dialog that nobody is there to answer.
 _QUIET_GPG = '#!/bin/sh\nexec "$RADAR_GPG" --batch --no-tty --pinentry-mode error "$@"\n'
@@ -36,15 +37,18 @@ class Identity:
         return self._setting("--type=bool", "commit.gpgSign") == "true"
 
     @functools.cached_property
+    def _users(self) -> list[bytes]:
+        """The author and the committer, each with a time. Empty where git knows none."""
+        return [self.git.run("var", f"GIT_{role}_IDENT", check=False).stdout for role in _ROLES]
+
+    @property
     def _env(self) -> dict[str, str]:
-        asked = (self.git.run("var", f"GIT_{role}_IDENT", check=False) for role in _ROLES)
-        return INTERNAL_IDENTITY if any(answer.returncode for answer in asked) else {}
+        return {} if all(self._users) else INTERNAL_IDENTITY
 
     @functools.cached_property
     def _people(self) -> list[bytes]:
         """The author's and the committer's lines of a commit, up to the time."""
-        asked = (self.git.run("var", f"GIT_{role}_IDENT", env=self._env) for role in _ROLES)
-        people = (answer.stdout.rsplit(b" ", 2)[0] for answer in asked)
+        people = [user.rsplit(b" ", 2)[0] if all(self._users) else _RADAR for user in self._users]
         return [b"%s %s" % pair for pair in zip((b"author", b"committer"), people, strict=True)]
 
     def commit(self, tree: str, parents: Sequence[str], message: str) -> str:

@@ -16,7 +16,7 @@ from anyio.from_thread import check_cancelled
 from radar_fleet.errors import RadarError
 
 _KEPT = 1 << 20  # bytes from each end of the output
-_GLANCE = 0.2  # seconds between looks at the clock and for a cancellation
+_GLANCE = 0.05  # seconds between looks at the clock and for a cancellation
 _SLEEP = 5.0  # a longer gap between two looks means that the machine was suspended
 
 

@@ -9,7 +9,7 @@ import anyio
 
 Need = Literal["shared", "alone", "background"]
 
-GRACE = 2.0  # seconds that a real check waits before it takes the slot of a background one
+GRACE = 0.05  # seconds that a real check waits before it takes the slot of a background one
 
 
 @dataclass(eq=False)
@@ -42,7 +42,7 @@ class Slots:
                 with anyio.move_on_after(GRACE):
                     await turn.granted.wait()
                 if not turn.granted.is_set():
-                    self._make_room()
+                    self._make_room(turn)
             await turn.granted.wait()
             with turn.scope:
                 yield turn
@@ -53,10 +53,12 @@ class Slots:
                 queue.remove(turn)
             self._grant()
 
-    def _make_room(self) -> None:
-        for other in self._held.values():
-            if other.need == "background":
-                other.scope.cancel()
+    def _make_room(self, turn: Turn) -> None:
+        """The youngest background check has the least to lose."""
+        held = [other for other in self._held.values() if other.need == "background"]
+        running = [other for other in held if not other.scope.cancel_called]
+        for other in running if turn.need == "alone" else running[-1:]:
+            other.scope.cancel()
 
     def _grant(self) -> None:
         while (queue := self._waiting or self._background) and self._fits(turn := queue[0]):
@@ -70,8 +72,4 @@ class Slots:
 
     def _fits(self, turn: Turn) -> bool:
         needs = [other.need for other in self._held.values()]
-        if not needs:
-            return True
-        if "alone" in (turn.need, *needs) or len(needs) >= self._size():
-            return False
-        return turn.need == "shared" or needs.count("background") < self._size() // 2
+        return not needs or ("alone" not in (turn.need, *needs) and len(needs) < self._size())

@@ -94,7 +94,9 @@ class Tree:
         for path in written:
             self._undo(path)
         if written or held != commit:
-            self.git.run("read-tree", "--reset", "-u", commit)
+            # Told what an untouched tree holds, git looks only at the files that differ.
+            known = [held] if held and not written else []
+            self.git.run("read-tree", "--reset", "-u", *known, commit)
         if written:
             # What lies in a renamed folder keeps its ctime.
             self.git.run("clean", "-ffdxq")

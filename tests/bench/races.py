@@ -4,12 +4,13 @@ import contextlib
 import functools
 import subprocess
 import sys
+import time
 from pathlib import Path
 from statistics import median
 
 from tests.bench.distance import relay
 from tests.bench.rig import SLOTS, open_tasks, rig, timed_run
-from tests.support.repos import commit, git
+from tests.support.repos import git
 
 SCRIPT = Path(__file__).with_name("script.sh")
 DJANGO = "5.2"
@@ -24,14 +25,15 @@ def add_django(repo):
         subprocess.run([sys.executable, "-m", "pip", "download", *options], check=True)
         next(cache.glob(f"[Dd]jango-{DJANGO}.tar.gz")).replace(archive)
     subprocess.run(["tar", "-xf", archive, "--strip-components=1", "-C", repo], check=True)
-    commit(repo, {})
+    git(repo, "add", "-A")
+    git(repo, "-c", "gc.auto=0", "commit", "-qm", "Add Django")
     git(repo, "gc", "-q")
 
 
 def race(root, rounds, *, title, count, accept=OWN_FILE, large=False, round_trip=0):
     with contextlib.ExitStack() as stack:
         fleet, host = stack.enter_context(rig(root, "echo $RADAR_TASK >$RADAR_TASK.txt"))
-        config = host.pool.config
+        config, connected = host.pool.config, []
         if large:
             add_django(fleet.repo)
         if round_trip:
@@ -41,7 +43,10 @@ def race(root, rounds, *, title, count, accept=OWN_FILE, large=False, round_trip
 
         def radar(count):
             open_tasks(fleet, count, accept)
-            return timed_run(fleet)
+            began, took = time.time(), timed_run(fleet)
+            first = "SELECT min(launched_at) FROM attempts WHERE launched_at > ?"
+            connected.append(took - (fleet.sql(first, began)[0][0] - began))
+            return took
 
         def script(mode, count):
             clone, far = root / f"clone-{mode}", host.home / mode
@@ -62,7 +67,9 @@ def race(root, rounds, *, title, count, accept=OWN_FILE, large=False, round_trip
     for mode in modes:
         ours, theirs = rates["radar"], rates[mode]
         work = title if mode == "fresh" else "the same, against the script with reused worktrees"
-        yield work, f"{ours:.2f} tasks/s against {theirs:.2f}: **{ours / theirs:.1f}x**"
+        alike = count / median(connected[1:]) / theirs
+        said = f"{ours:.2f} tasks/s against {theirs:.2f}: **{ours / theirs:.1f}x**"
+        yield work, f"{said}; {alike:.1f}x once connected"
 
 
 PARTS = {
