@@ -12,7 +12,7 @@ from radar_fleet.system.git import Git
 
 FOLDER, LINK, SUBMODULE = "40000", "120000", "160000"
 
-_REMEMBERED = 512  # trees; a change touches few, and its neighbours in a train touch the same
+_REMEMBERED = 30_000  # entries of trees: some 6 MB, and the neighbours in a train share most
 
 
 class Entry(NamedTuple):
@@ -32,6 +32,7 @@ class Objects:
         self._process: subprocess.Popen[bytes] | None = None
         self._lock = threading.RLock()
         self._trees: dict[str, dict[str, Entry]] = {}
+        self._remembered = 0
 
     def _ask(self, verb: str, name: str) -> tuple[str, int, bytes]:
         with self._lock:
@@ -84,8 +85,9 @@ class Objects:
                 mode, _, name = os.fsdecode(data[at:end]).partition(" ")
                 at = end + 21
                 found[name] = Entry(mode, data[end + 1 : at].hex())
-            if len(self._trees) >= _REMEMBERED:
-                self._trees.clear()
+            self._remembered += len(found) + 1
+            if self._remembered > _REMEMBERED:
+                self._trees, self._remembered = {}, len(found)
             self._trees[tree] = found
         return found
 

@@ -72,7 +72,7 @@ def commands(root, rounds):
             for fleet, (tasks, *_) in ((small, SMALL), (large, LARGE)):
                 words = command.format(last=tasks - 5).split()
                 jobs.append(process(fleet, *RADAR, *(word.replace("%", " ") for word in words)))
-            floor, short, long = in_turns(jobs, 3 * rounds)
+            floor, short, long = in_turns(jobs, rounds if " list" in command else 3 * rounds)
             name = command.replace("{last}", "").replace("%", " ").partition(" --goal")[0]
             said = f"{short:.0f} ms, {short / floor:.2f}x the floor; {long / short:.2f}x that"
             yield f"`{name}`", f"{said} on the long history"
