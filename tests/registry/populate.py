@@ -36,10 +36,10 @@ def populate(fleet):
     fleet.new("do: touch h", "test -f h")
     fleet.run(code=3)
     fleet.new("Be killed", "test -f i", "--agent", "limited")
-    fleet.radar("dispatch", "T10")
-    fleet.radar("collect", "--wait")
     fleet.new("do: sleep 600", "test -f j")
     fleet.radar("dispatch", "T11")
+    fleet.radar("dispatch", "T10")
+    fleet.wait(lambda: fleet.radar("collect") and fleet.state("T10") == "open")
     fleet.radar("stop", "T10")
 
 
