@@ -52,7 +52,6 @@ class Tree:
         self._seal = folder / "seal"
         self._index = folder / "git/index"
         self._holds: tuple[str, ...] = ()
-        self._store = self._refs = ""
         self.git = Git(
             self.path,
             {

@@ -1,7 +1,11 @@
 """Bad input gets one clear message with the next step, and nothing is lost or overwritten."""
 
+import re
+import subprocess
+
 import pytest
 
+from tests.support.fleet import RADAR
 from tests.support.repos import git
 
 NEW = ("task", "new", "--goal", "do: touch a", "--accept", "test -f a")
@@ -101,3 +105,26 @@ def test_a_registry_from_a_newer_version_is_left_as_it_is(fleet):
     before = (fleet.home / "registry.db").read_bytes()
     assert "Upgrade radar-fleet" in fleet.radar(*NEW, code=1).stderr
     assert (fleet.home / "registry.db").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("file", "command"),
+    [
+        ("radar/config.toml", ["status"]),
+        ("shop/list.json", ["task", "import", "list.json"]),
+        ("shop/list.toml", ["task", "import", "list.toml"]),
+        ("shop/test_big.py", [*NEW, "--with", "test_big.py"]),
+        ("radar/memory/note.md", ["memory", "search", "--local", "word"]),
+    ],
+)
+def test_a_file_of_gigabytes_is_refused_with_little_memory(fleet, file, command):
+    (path := fleet.root / file).parent.mkdir(exist_ok=True)
+    with path.open("wb") as sparse:
+        sparse.truncate(8 << 30)
+    capped = ["prlimit", f"--data={256 << 20}", *RADAR, *command]
+
+    done = subprocess.run(capped, cwd=fleet.repo, env=fleet.env, capture_output=True, text=True)
+
+    assert re.search(r"over (the limit|\d+ MB)", done.stderr), done.stderr
+    assert path.stat().st_size == 8 << 30
+    path.unlink()
