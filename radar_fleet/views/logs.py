@@ -35,14 +35,16 @@ async def attempts_of(
         return
     fence = 0 if earlier else task.fence - 1
     async for _ in changes(db, at_least=1):
-        task = await tasks.get(db, task_id)
-        for attempt in await attempts.select(
-            db, "task = ? AND fence > ? ORDER BY fence", task_id, fence
+        # Others may start, and the run may end, while one attempt is being shown.
+        while later := await attempts.select(
+            db, "task = ? AND fence > ? ORDER BY fence LIMIT 1", task_id, fence
         ):
-            fence = attempt.fence
-            yield attempt
-        undriven = task.fence and not driver_pid(session.config.home)
-        if not follow or task.state not in _MOVING or undriven:
+            fence = later[0].fence
+            yield later[0]
+        driven = driver_pid(session.config.home)
+        task = await tasks.get(db, task_id)
+        rests = task.state not in _MOVING or (task.fence and not driven)
+        if not follow or (rests and task.fence <= max(fence, 0)):
             return
 
 
@@ -56,13 +58,14 @@ async def step_stream(
         f" ORDER BY seq LIMIT {BATCH}"
     )
     async for _ in changes(db, at_least=1):
+        driven = driver_pid(session.config.home)  # first, as one that leaves has stored all it had
         (attempt,) = await attempts.select(db, "id = ?", attempt.id)
         while rows := await db.all(query, attempt.id, seq):
             seq = rows[-1]["seq"]
             yield [dict(row) for row in rows]
         if attempt.state != "live":
             return
-        if not driver_pid(session.config.home):
+        if not driven:
             break
         if not follow:
             return

@@ -2,6 +2,11 @@
 
 import json
 
+import pytest
+
+from radar_fleet.coordinator.session import open_session
+from radar_fleet.views.logs import attempts_of
+
 
 def test_steps_are_followed_through_a_retry_and_raw_output_cannot_drive_the_terminal(fleet):
     fleet.configure(sandbox="off")
@@ -34,3 +39,17 @@ def test_with_no_coordinator_steps_come_from_the_host_and_are_not_consumed(fleet
     before = fleet.sql("SELECT cursor FROM attempts")
     fleet.wait(lambda: "Reading the code" in fleet.radar("logs", "T1").stdout)
     assert fleet.sql("SELECT cursor FROM attempts") == before
+
+
+@pytest.mark.anyio
+async def test_attempts_that_come_and_go_while_one_is_shown_are_shown_too(fleet):
+    fleet.agent("counter", "echo $RADAR_ATTEMPT > count")
+    fleet.new("Count to three", "grep -x 3 count")
+    fleet.radar("dispatch", "T1")
+    shown = []
+    async with open_session(fleet.home) as session:
+        async for attempt in attempts_of(session, 1, None, follow=True, earlier=True):
+            if not shown:
+                fleet.run()
+            shown.append(attempt.id)
+    assert shown == ["T1.1", "T1.2", "T1.3"]
