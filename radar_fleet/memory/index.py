@@ -1,6 +1,7 @@
 """The full-text index: a cache of the memory folder, brought up to date before every use."""
 
 import contextlib
+import fcntl
 import marshal
 import os
 import sqlite3
@@ -44,6 +45,18 @@ def index_file(home: Path) -> Path:
 
 def query_index(home: Path, query: Callable[[sqlite3.Connection], T], empty: T) -> T:
     """What `query` finds in a current index, or `empty` if there are no notes."""
+    if not memory_folder(home).is_dir():
+        return empty
+    folder = os.open(memory_folder(home), os.O_RDONLY)
+    try:
+        # Or a search with an older listing could drop a new note just before another looks for it.
+        fcntl.flock(folder, fcntl.LOCK_EX)
+        return _query_alone(home, query, empty)
+    finally:
+        os.close(folder)
+
+
+def _query_alone(home: Path, query: Callable[[sqlite3.Connection], T], empty: T) -> T:
     files = _scan(memory_folder(home))
     if not files:
         return empty
