@@ -8,6 +8,7 @@ import anyio
 
 from radar_fleet.config import Project
 from radar_fleet.coordinator.driver import Driver
+from radar_fleet.gate.objects import objects
 from radar_fleet.model import Check, Task
 from radar_fleet.registry import landings
 
@@ -68,7 +69,7 @@ class Gate:
     async def run(self, commit: str, jobs: Collection[Job], tree: str | None = None) -> Results:
         if jobs and tree is None:
             git = self.driver.git(self.project)
-            tree = await anyio.to_thread.run_sync(git.text, "rev-parse", f"{commit}^{{tree}}")
+            tree = await anyio.to_thread.run_sync(objects(git).tree_of, commit)
         results: Results = {}
 
         async def run_one(job: Job) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import median
 
 from tests.bench.distance import relay
-from tests.bench.rig import SLOTS, open_tasks, rig, timed_run
+from tests.bench.rig import ADDS_A_FILE, SLOTS, open_tasks, rig, timed_run
 from tests.support.repos import git
 
 SCRIPT = Path(__file__).with_name("script.sh")
@@ -32,7 +32,7 @@ def add_django(repo):
 
 def race(root, rounds, *, title, count, accept=OWN_FILE, large=False, round_trip=0):
     with contextlib.ExitStack() as stack:
-        fleet, host = stack.enter_context(rig(root, "echo $RADAR_TASK >$RADAR_TASK.txt"))
+        fleet, host = stack.enter_context(rig(root, ADDS_A_FILE))
         config, connected = host.pool.config, []
         if large:
             add_django(fleet.repo)

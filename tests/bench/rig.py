@@ -11,6 +11,7 @@ from tests.support.fleet import Fleet
 from tests.support.sshd import Pool
 
 SLOTS = 8
+ADDS_A_FILE = "echo $RADAR_TASK >$RADAR_TASK.txt"
 
 
 @contextlib.contextmanager

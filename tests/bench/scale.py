@@ -6,11 +6,10 @@ from statistics import median
 
 import psutil
 
-from tests.bench.rig import open_tasks, rig, timed_run
+from tests.bench.rig import ADDS_A_FILE, open_tasks, rig, timed_run
 from tests.support.sshd import processes_under
 
 HOSTS, EACH, WINDOW = 50, 10, 20.0
-ADDS_A_FILE = "echo $RADAR_TASK >$RADAR_TASK.txt"
 
 
 def latency(root, rounds):
