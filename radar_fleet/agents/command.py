@@ -3,7 +3,7 @@
 from collections import deque
 
 from radar_fleet.agents.contract import Adapter, Conclusion, Invocation, Run
-from radar_fleet.agents.ending import exit_sentence, storable
+from radar_fleet.agents.exit_words import exit_sentence, storable
 from radar_fleet.protocol import Step
 
 _MESSAGE_LINES = 20

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from radar_fleet.agents.catalog import TRAITS
 from radar_fleet.agents.contract import Run
-from radar_fleet.agents.ending import shorten
+from radar_fleet.agents.exit_words import shorten
 
 # Tests fetch packages, and these tools fail if they cannot write their caches.
 _CACHES = (

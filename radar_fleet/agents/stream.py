@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from radar_fleet.agents.contract import Adapter, Conclusion, Run
-from radar_fleet.agents.ending import exit_sentence, storable
-from radar_fleet.agents.faults import failed_start, provider_error
+from radar_fleet.agents.exit_words import exit_sentence, storable
+from radar_fleet.agents.provider_errors import failed_start, provider_error
 from radar_fleet.agents.sessions import Sessions
 from radar_fleet.errors import RadarError
 from radar_fleet.protocol import Step

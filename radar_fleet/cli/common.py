@@ -33,7 +33,7 @@ def with_session(command: Callable[..., Coroutine[Any, Any, int | None]]) -> Cal
     """Make a typer command of `async def f(session, ...)`, which may return its exit code."""
 
     async def in_session(arguments: dict[str, Any]) -> int | None:
-        from radar_fleet.coordinator.session import open_session
+        from radar_fleet.session import open_session
 
         async with open_session() as session:
             return await command(session, **arguments)

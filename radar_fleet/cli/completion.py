@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 from radar_fleet.config import radar_home
 from radar_fleet.model import task_name
 from radar_fleet.registry.database import FILE
-from radar_fleet.views.attempts import TITLE, title
+from radar_fleet.views.attempt_objects import TITLE, title
 from radar_fleet.views.text import line
 
 OFFERED = 50

@@ -6,7 +6,7 @@ from contextlib import suppress
 import anyio
 
 from radar_fleet.cli.screen import has_colour, is_terminal, new_page, print_page
-from radar_fleet.coordinator.session import Session
+from radar_fleet.session import Session
 from radar_fleet.views.page import Page
 from radar_fleet.views.status import status
 from radar_fleet.views.status_page import add_pauses, add_progress, add_running

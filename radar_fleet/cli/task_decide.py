@@ -6,13 +6,14 @@ import typer
 
 from radar_fleet.cli.common import Json, Reason, TaskId, emit, with_session
 from radar_fleet.cli.task_new import After, Agent, Lock, MayChange, Model, With
-from radar_fleet.coordinator import control, manage, opening
-from radar_fleet.coordinator.doorbell import driver_pid
-from radar_fleet.coordinator.session import Session
 from radar_fleet.errors import UsageError
 from radar_fleet.model import State, Task, parse_task_id
+from radar_fleet.operations import control, decide
+from radar_fleet.operations.pinned_files import read_pinned
 from radar_fleet.registry import tasks
-from radar_fleet.views.tasks import label, task_object
+from radar_fleet.registry.coordinator_lock import driver_pid
+from radar_fleet.session import Session
+from radar_fleet.views.task_objects import label, task_object
 
 
 @with_session
@@ -50,9 +51,9 @@ async def edit(
         fields["may_change"] = list(dict.fromkeys(filter(None, [*kept, *may_change])))
     if not (fields or with_files or after):
         raise UsageError("Nothing to change was given.", "`radar task edit -h` lists the options.")
-    pinned = opening.read_pinned(await session.project(old.project), with_files or ())
+    pinned = read_pinned(await session.project(old.project), with_files or ())
     needs = [parse_task_id(name) for name in after if name] if after else None
-    _tell(session, await manage.edit(session, old.id, fields, reason, pinned, needs), as_json)
+    _tell(session, await decide.edit(session, old.id, fields, reason, pinned, needs), as_json)
 
 
 @with_session
@@ -67,7 +68,7 @@ async def answer(
     Example:
       radar task answer T12 "Round half up"
     """
-    _tell(session, await manage.answer(session, parse_task_id(task), text), as_json)
+    _tell(session, await decide.answer(session, parse_task_id(task), text), as_json)
 
 
 @with_session
@@ -82,7 +83,7 @@ async def reopen(
     Example:
       radar task reopen T12 --reason "The fixture is fixed on main"
     """
-    _tell(session, await manage.reopen(session, parse_task_id(task), reason), as_json)
+    _tell(session, await decide.reopen(session, parse_task_id(task), reason), as_json)
 
 
 @with_session
@@ -94,7 +95,7 @@ async def cancel(
     Example:
       radar task cancel T12 --reason "No longer needed"
     """
-    cancelled = await manage.cancel(session, parse_task_id(task), reason)
+    cancelled = await decide.cancel(session, parse_task_id(task), reason)
     _tell(
         session, cancelled, as_json, *control.not_stopped(await control.see_stops_through(session))
     )
@@ -120,10 +121,10 @@ async def done(
     """
     number = parse_task_id(task)
     if not override:
-        return _tell(session, await manage.close(session, number, evidence or reason), as_json)
+        return _tell(session, await decide.close(session, number, evidence or reason), as_json)
     if reason is None:
         raise UsageError("An override is recorded with its reason.", "Pass --reason TEXT.")
-    closed = await manage.override(session, number, reason)
+    closed = await decide.override(session, number, reason)
     unreached = await control.see_stops_through(session)
     return _tell(session, closed, as_json, *control.not_stopped(unreached))
 

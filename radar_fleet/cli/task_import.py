@@ -9,8 +9,8 @@ import typer
 from radar_fleet.cli.common import Json, ProjectName, print_json, say, warn, with_session
 
 if TYPE_CHECKING:
-    from radar_fleet.coordinator.list_import import Imported
-    from radar_fleet.coordinator.session import Session
+    from radar_fleet.operations.lists.importing import Imported
+    from radar_fleet.session import Session
 
 _SHOWN = 30
 
@@ -34,7 +34,7 @@ async def import_tasks(
     Example:
       radar task import prd.json --accept "npm test"
     """
-    from radar_fleet.coordinator.list_import import import_list
+    from radar_fleet.operations.lists.importing import import_list
 
     imported = await import_list(session, file, project, accept, parallel, dry_run=dry_run)
     _show(imported, quiet=as_json)
@@ -53,7 +53,7 @@ async def import_file(
     quiet: bool = False,
 ) -> list[int]:
     """Import a list before a run, and return the ids of all its tasks."""
-    from radar_fleet.coordinator.list_import import import_list
+    from radar_fleet.operations.lists.importing import import_list
 
     imported = await import_list(session, path, project, accept, parallel)
     _show(imported, quiet)
@@ -62,7 +62,7 @@ async def import_file(
 
 async def print_progress(session: "Session", ids: list[int], quiet: bool = False) -> bool:
     """Say how many of a list's tasks are green, and return whether all are."""
-    from radar_fleet.coordinator.list_import import count_verified
+    from radar_fleet.operations.lists.importing import count_verified
 
     verified = await count_verified(session.registry, ids)
     if not quiet:

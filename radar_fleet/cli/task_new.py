@@ -6,11 +6,13 @@ from typing import Annotated
 import typer
 
 from radar_fleet.cli.common import Json, ProjectName, emit, warn, with_session
-from radar_fleet.coordinator import opening
-from radar_fleet.coordinator.doorbell import driver_pid
-from radar_fleet.coordinator.session import Session
 from radar_fleet.model import NewTask, parse_task_id
-from radar_fleet.views.tasks import task_object
+from radar_fleet.operations import opening
+from radar_fleet.operations.pinned_files import read_pinned
+from radar_fleet.operations.projects import choose_project
+from radar_fleet.registry.coordinator_lock import driver_pid
+from radar_fleet.session import Session
+from radar_fleet.views.task_objects import task_object
 
 Agent = Annotated[str | None, typer.Option(metavar="A", help="The agent that goes first.")]
 Model = Annotated[str | None, typer.Option(metavar="M", help="That agent's model.")]
@@ -52,14 +54,14 @@ async def new(
     Example:
       radar task new --goal "Round prices half up" --accept "pytest tests/test_prices.py"
     """
-    chosen = await session.choose_project(project)
+    chosen = await choose_project(session, project)
     wanted = NewTask(
         *(chosen.name, goal, accept, agent, model),
         after=tuple(map(parse_task_id, after or ())),
         may_change=tuple(may_change or ()),
         locks=tuple(lock or ()),
         priority=priority,
-        pinned=opening.read_pinned(chosen, with_files or ()),
+        pinned=read_pinned(chosen, with_files or ()),
     )
     task, warnings = await opening.open_task(session, wanted)
     for warning in warnings:

@@ -9,11 +9,11 @@ import typer
 from radar_fleet.cli.common import Json, TaskId, print_json, warn, with_session
 from radar_fleet.cli.screen import All, has_colour, new_page, print_page
 from radar_fleet.config.reading import suggestion
-from radar_fleet.coordinator.session import Session
 from radar_fleet.errors import RadarError
 from radar_fleet.model import parse_task_id
+from radar_fleet.session import Session
 from radar_fleet.system.terminal import visible
-from radar_fleet.views import tasks
+from radar_fleet.views import task_objects
 from radar_fleet.views.page import Span, coloured, paint
 from radar_fleet.views.story import task_story
 from radar_fleet.views.story_page import story_page
@@ -52,7 +52,7 @@ async def list_tasks(
         raise RadarError(f"There is no project {project}.", suggestion(project, sorted(names)))
     wanted = [state.strip().lower() for given in states or () for state in given.split(",")]
     last = 0
-    while batch := await tasks.list_tasks(
+    while batch := await task_objects.list_tasks(
         session.registry, states=wanted, project=project, search=search, limit=BATCH, after=last
     ):
         if as_json:

@@ -57,7 +57,7 @@ def parse_config(text: str, home: Path) -> Config:
         table = tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise RadarError(f"{file} is not valid TOML: {error}.", "Correct that line.") from None
-    reader = _Reader(home)
+    reader = _SettingsReader(home)
     config: Config = reader.record(Config, table, "", home=home)
     if problems := reader.problems or _problems_between(config):
         listed = "".join(f"\n  {problem}" for problem in problems)
@@ -103,7 +103,7 @@ def _problems_between(config: Config) -> list[str]:
     ]
 
 
-class _Reader:
+class _SettingsReader:
     """Turns TOML values into the types that the settings declare."""
 
     def __init__(self, home: Path) -> None:

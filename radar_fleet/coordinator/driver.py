@@ -13,14 +13,15 @@ from anyio.abc import TaskGroup
 
 from radar_fleet.config import Config, Project
 from radar_fleet.coordinator.backoff import backoff
-from radar_fleet.coordinator.session import Session
 from radar_fleet.errors import RadarError
-from radar_fleet.gate.checker import Checker
+from radar_fleet.gate.checks.checker import Checker
+from radar_fleet.repo.store import store_of
+from radar_fleet.session import Session
 from radar_fleet.system.files import is_disk_full
 from radar_fleet.system.git import Git
 
 if TYPE_CHECKING:
-    from radar_fleet.coordinator.hosts import Hosts
+    from radar_fleet.coordinator.collect.links import Hosts
 
 T = TypeVar("T")
 
@@ -56,13 +57,13 @@ class Driver:
 
     @cached_property
     def hosts(self) -> "Hosts":
-        from radar_fleet.coordinator.hosts import Hosts
+        from radar_fleet.coordinator.collect.links import Hosts
 
         return Hosts(self)
 
     def git(self, project: Project) -> Git:
         if project.path not in self._gits:
-            self._gits[project.path] = Git(project.path)
+            self._gits[project.path] = store_of(self.config, project)
         return self._gits[project.path]
 
     async def follow_config(self) -> None:

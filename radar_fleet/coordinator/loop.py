@@ -8,18 +8,20 @@ from typing import Any, NamedTuple
 import anyio
 
 from radar_fleet.config import Project
-from radar_fleet.coordinator import baseline, cleanup, logins, trunk
-from radar_fleet.coordinator.awake import MAY_SLEEP, Awake
-from radar_fleet.coordinator.dispatch import fill_slots
+from radar_fleet.coordinator.chores import clean_up, logins
+from radar_fleet.coordinator.chores.disk_space import Room
+from radar_fleet.coordinator.chores.keep_awake import MAY_SLEEP, Awake
+from radar_fleet.coordinator.chores.list_write_back import write_back
+from radar_fleet.coordinator.chores.note_filing import file_notes
+from radar_fleet.coordinator.chores.notify import notify
+from radar_fleet.coordinator.collect.faults import HORIZON
+from radar_fleet.coordinator.collect.leases import Leases
+from radar_fleet.coordinator.dispatch.dispatch import fill_slots
 from radar_fleet.coordinator.driver import Driver
-from radar_fleet.coordinator.faults import HORIZON
-from radar_fleet.coordinator.integrate import land
-from radar_fleet.coordinator.leases import Leases
-from radar_fleet.coordinator.lists import write_back
-from radar_fleet.coordinator.notes import file_notes
-from radar_fleet.coordinator.notify import notify
-from radar_fleet.coordinator.room import Room
-from radar_fleet.coordinator.verify import Unchecked, verify
+from radar_fleet.coordinator.land import branches
+from radar_fleet.coordinator.land.integrate import land
+from radar_fleet.coordinator.verify import baseline
+from radar_fleet.coordinator.verify.verify import Unchecked, verify
 from radar_fleet.model import Attempt, State
 from radar_fleet.registry import attempts, fleet, pauses, tasks
 from radar_fleet.registry.survey import Survey, survey
@@ -132,7 +134,7 @@ class Loop:
             await self.db.log("may_sleep", MAY_SLEEP)
             self._warned_of_sleep = True
         driver.spawn("logins", logins.recheck, driver, again=True)
-        driver.spawn("clean-up", cleanup.daily, driver, again=True)
+        driver.spawn("clean-up", clean_up.daily, driver, again=True)
 
     def _start_jobs(self, view: _View) -> None:
         driver, work = self.driver, view.work
@@ -197,4 +199,4 @@ class Loop:
             self.driver.rest(("land", name))
 
     async def _publish(self, project: Project) -> None:
-        await trunk.prepare(self.driver, project)
+        await branches.prepare(self.driver, project)

@@ -1,1 +1,1 @@
-"""What a commit must pass before it lands, and the git work of landing it."""
+"""What a commit must pass before it lands."""

@@ -24,13 +24,15 @@ _SSH_SETTINGS = (
 _OVER_SSH = ("ssh", "smart", "paramiko", "paramiko_ssh", "libssh")
 
 
-class Entry(NamedTuple):
+class InventoryHost(NamedTuple):
     name: str
     ssh: str
     ignored: list[str]  # its Ansible variables that only an SSH config can express
 
 
-def read_inventory(file: Path, group: str | None = None, user: str | None = None) -> list[Entry]:
+def read_inventory(
+    file: Path, group: str | None = None, user: str | None = None
+) -> list[InventoryHost]:
     """The SSH hosts of `group`: by default the playbook's group, or all if there is none."""
     groups = _list(file)
     variables = groups.pop("_meta", {}).get("hostvars", {})
@@ -84,7 +86,7 @@ def _members(groups: dict[str, Any], name: str) -> list[str]:
     return list(dict.fromkeys([*group.get("hosts", ()), *below]))
 
 
-def _entry(name: str, variables: dict[str, Any], user: str | None, prepared: bool) -> Entry:
+def _entry(name: str, variables: dict[str, Any], user: str | None, prepared: bool) -> InventoryHost:
     def value(*keys: str) -> str | None:
         key = next((key for key in keys if variables.get(key)), None)
         if key and (isinstance(variables[key], dict) or "{{" in str(variables[key])):
@@ -102,4 +104,4 @@ def _entry(name: str, variables: dict[str, Any], user: str | None, prepared: boo
     ssh = account + address
     if port := value("ansible_port", "ansible_ssh_port"):
         ssh = f"ssh://{account}{f'[{address}]' if ':' in address else address}:{port}"
-    return Entry(name, ssh, [key for key in _SSH_SETTINGS if variables.get(key)])
+    return InventoryHost(name, ssh, [key for key in _SSH_SETTINGS if variables.get(key)])

@@ -12,7 +12,15 @@ from radar_fleet.config.settings import Host
 from radar_fleet.worker import boot
 
 _PACKAGE = Path(boot.__file__).parents[1]
-_SHIPPED = ("__init__.py", "errors.py", "protocol.py", "agents/*.py", "system/*.py", "worker/*.py")
+_SHIPPED = (
+    "__init__.py",
+    "errors.py",
+    "protocol.py",
+    "agents/*.py",
+    "environment/*.py",
+    "system/*.py",
+    "worker/*.py",
+)
 
 _TOOL = b"""\
 #!/bin/sh

@@ -24,7 +24,7 @@ class HostKeyError(HostError):
     """The host, or one on the way to it, has shown a key that is not trusted."""
 
 
-class Reader(Protocol):
+class ByteReader(Protocol):
     async def read(self, n: int, /) -> bytes: ...
 
 
@@ -34,8 +34,8 @@ class Writer(Protocol):
 
 class Stream(NamedTuple):
     stdin: Writer
-    stdout: Reader
-    stderr: Reader
+    stdout: ByteReader
+    stderr: ByteReader
 
 
 def destination(host: Host) -> str:

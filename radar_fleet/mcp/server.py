@@ -11,9 +11,9 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
 from radar_fleet import __version__
-from radar_fleet.coordinator.session import open_session
 from radar_fleet.errors import RadarError
 from radar_fleet.mcp import tools
+from radar_fleet.session import open_session
 
 _INSTRUCTIONS = (
     "radar hands tasks to coding agents and lands only work whose acceptance command it has seen"

@@ -16,14 +16,14 @@ _SIZE_LIMIT = 256 * 1024 * 1024  # Claude Code keeps history in the file that na
 _MARKS = (b"radar_fleet", b"`radar` MCP")  # of a file that an earlier set-up has been at
 
 
-class Change(NamedTuple):
+class FileEdit(NamedTuple):
     path: Path
     before: bytes | None  # None: there is no such file
     after: bytes | None
     lines: list[str]  # names our settings alone, as the user's may hold secrets
 
 
-class Setup:
+class ManagerSetup:
     def __init__(self, agent: str, home: Path, *, undo: bool) -> None:
         self._agent = agent
         self._home = home
@@ -31,7 +31,7 @@ class Setup:
         # What each file held before, so that one that is not touched again comes back to the byte.
         self._originals = home / "setup" / agent
 
-    def plan(self) -> list[Change]:
+    def plan(self) -> list[FileEdit]:
         manager = Manager(self._home, lambda path: settings_files.load(path, _text(path))[0])
         files: Files = getattr(manager, self._agent)()
         changes = (self._change(path, wanted) for path, wanted in files.items())
@@ -55,7 +55,7 @@ class Setup:
             for original in self._originals.glob("*"):
                 original.unlink()
 
-    def _change(self, path: Path, wanted: str | list[Setting]) -> Change:
+    def _change(self, path: Path, wanted: str | list[Setting]) -> FileEdit:
         before = path.read_bytes() if path.exists() else None
         if isinstance(wanted, list):
             after, lines = self._edit(path, before, wanted)
@@ -66,7 +66,7 @@ class Setup:
             lines = [] if before == after else [f"+ {line}" for line in wanted.splitlines()]
         if self._undo and lines and (original := self._original(path, before)).exists():
             after = original.read_bytes()
-        return Change(path, before, after, lines)
+        return FileEdit(path, before, after, lines)
 
     def _edit(
         self, path: Path, before: bytes | None, settings: list[Setting]

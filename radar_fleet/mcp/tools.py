@@ -12,17 +12,20 @@ import anyio
 from anyio import to_thread
 from pydantic import Field
 
-from radar_fleet.coordinator import doorbell, manage, opening, requests
-from radar_fleet.coordinator.list_import import import_list as import_items
-from radar_fleet.coordinator.session import Session
+from radar_fleet.coordinator import ipc
 from radar_fleet.errors import RadarError
 from radar_fleet.mcp.managers import PYTHON
 from radar_fleet.memory import notes, search
 from radar_fleet.model import NewTask, State, parse_task_id
-from radar_fleet.registry import tasks
+from radar_fleet.operations import decide
+from radar_fleet.operations.lists.importing import import_list as import_items
+from radar_fleet.operations.pinned_files import read_pinned
+from radar_fleet.operations.projects import choose_project
+from radar_fleet.registry import coordinator_lock, tasks
+from radar_fleet.session import Session
 from radar_fleet.views import diff, story
 from radar_fleet.views import status as status_view
-from radar_fleet.views import tasks as task_views
+from radar_fleet.views import task_objects as task_views
 from radar_fleet.views.watch import changes
 
 Json = dict[str, Any]
@@ -55,7 +58,7 @@ async def open_task(
     priority: Annotated[int, Field(description="Higher goes first.", ge=-(10**9), le=10**9)] = 0,
 ) -> Json:
     """Open a task: a goal, and the acceptance command that radar runs to prove it."""
-    chosen = await session.choose_project(project)
+    chosen = await choose_project(session, project)
     new = NewTask(
         project=chosen.name,
         goal=goal,
@@ -66,9 +69,9 @@ async def open_task(
         may_change=tuple(may_change),
         locks=tuple(locks),
         priority=priority,
-        pinned=opening.read_pinned(chosen, [chosen.path / name for name in with_files]),
+        pinned=read_pinned(chosen, [chosen.path / name for name in with_files]),
     )
-    task, warnings = await opening.open_task(session, new)
+    task, warnings = await open.open_task(session, new)
     return task_views.task_object(task) | {"warnings": warnings}
 
 
@@ -88,7 +91,7 @@ async def import_list(
 
 async def run(session: Session) -> Json:
     """Dispatch, verify, retry and land every task in the background, until nothing can move."""
-    if doorbell.driver_pid(session.config.home):
+    if coordinator_lock.driver_pid(session.config.home):
         return {"message": "A run is under way, and takes up new tasks by itself."}
     argv = [*PYTHON, "radar_fleet", "run", "--detach"]
     done = await anyio.run_process(argv, stdin=subprocess.DEVNULL, check=False)
@@ -106,7 +109,7 @@ async def dispatch(
 ) -> Json:
     """Start one attempt at one open task. `run` does this for all of them."""
     chosen = [parse_task_id(task)]
-    await requests.request(session, "dispatch", tasks=chosen, who=session.who, changed=changed)
+    await ipc.request(session, "dispatch", tasks=chosen, who=session.who, changed=changed)
     return await show_task(session, task)
 
 
@@ -123,14 +126,14 @@ async def watch(
 
 
 async def _will_move(session: Session, task: int) -> bool:
-    is_driven = doorbell.driver_pid(session.config.home) is not None
+    is_driven = coordinator_lock.driver_pid(session.config.home) is not None
     now = await tasks.get(session.registry, task)
     if is_driven:
         in_review = (await session.project(now.project)).deliver == "review"
         is_held = now.state is State.VERIFIED and (in_review or now.fix)
         return not (now.finished or is_held or now.state in (State.BLOCKED, State.PARKED))
     if now.state is State.WORKING:
-        await requests.request(session, "collect")
+        await ipc.request(session, "collect")
     return (await tasks.get(session.registry, task)).state is State.WORKING
 
 
@@ -144,7 +147,7 @@ async def _next_change(session: Session) -> None:
 
 async def verify(session: Session, task: TaskId) -> Json:
     """Run a claimed task's acceptance command on its work. Only a pass makes it `verified`."""
-    await requests.request(session, "verify", tasks=[parse_task_id(task)])
+    await ipc.request(session, "verify", tasks=[parse_task_id(task)])
     return await show_task(session, task)
 
 
@@ -154,17 +157,17 @@ async def close_task(
     evidence: Annotated[str, Field(description="What you checked, for the record.")],
 ) -> Json:
     """Close a task. Refused unless radar holds a pass for its current work and command."""
-    return task_views.task_object(await manage.close(session, parse_task_id(task), evidence))
+    return task_views.task_object(await decide.close(session, parse_task_id(task), evidence))
 
 
 async def integrate(session: Session) -> Json:
     """Land the verified and closed tasks on the main branch, through the merge gate."""
-    return await requests.request(session, "integrate")
+    return await ipc.request(session, "integrate")
 
 
 async def answer(session: Session, task: TaskId, text: str) -> Json:
     """Answer a worker's question, so that its task can go on."""
-    return task_views.task_object(await manage.answer(session, parse_task_id(task), text))
+    return task_views.task_object(await decide.answer(session, parse_task_id(task), text))
 
 
 async def edit_task(
@@ -172,12 +175,12 @@ async def edit_task(
 ) -> Json:
     """Change a task's goal or command. Old and new are recorded, and earlier passes are void."""
     fields = {k: v for k, v in {"goal": goal, "accept": accept}.items() if v is not None}
-    return task_views.task_object(await manage.edit(session, parse_task_id(task), fields, reason))
+    return task_views.task_object(await decide.edit(session, parse_task_id(task), fields, reason))
 
 
 async def cancel_task(session: Session, task: TaskId, reason: str) -> Json:
     """Drop a task that has not landed. Its work so far is kept."""
-    return task_views.task_object(await manage.cancel(session, parse_task_id(task), reason))
+    return task_views.task_object(await decide.cancel(session, parse_task_id(task), reason))
 
 
 async def status(session: Session) -> Json:

@@ -2,7 +2,7 @@
 
 from radar_fleet.model import Attempt, State, Task, salvage_ref
 from radar_fleet.protocol import Ending, Event
-from radar_fleet.registry import journal, tasks, work
+from radar_fleet.registry import keeper_events, tasks, work
 from radar_fleet.registry.database import Transaction
 
 
@@ -16,7 +16,7 @@ async def settle(
         text = f"a tree that could not be saved whole is kept at {attempt.host}:"
         tx.log("quarantined", text + ending["quarantine"], task.id, attempt.id)
     if attempt.state == "fenced":
-        journal.refuse_stale(tx, attempt, "result")
+        keeper_events.refuse_stale(tx, attempt, "result")
         if ending["commit"]:
             tx.log(
                 "salvaged", f"its work is kept as {salvage_ref(attempt.id)}", task.id, attempt.id
@@ -50,7 +50,7 @@ async def _close(tx: Transaction, attempt: Attempt, event: Event, ending: Ending
         " unacknowledged = 1, lapsed = 0, cursor = ?, ended_at = ?, outcome = ?, fault = ?,"
         " detail = ?, commit_id = ?, session = ?, input_tokens = ifnull(?, input_tokens),"
         " output_tokens = ifnull(?, output_tokens), cost_usd = ifnull(?, cost_usd) WHERE id = ?",
-        *(event["seq"], journal.moment(tx, attempt, event)),
+        *(event["seq"], keeper_events.moment(tx, attempt, event)),
         "fenced" if attempt.state == "fenced" else ending["outcome"],
         *(ending["fault"], ending["detail"], ending["commit"], ending["session"]),
         *(usage["input_tokens"], usage["output_tokens"], usage["cost_usd"], attempt.id),

@@ -7,7 +7,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 from textual.widgets import Footer, Input, Static
 
-from radar_fleet.coordinator.session import Session
+from radar_fleet.session import Session
 from radar_fleet.tui import fleet_text
 from radar_fleet.tui.live import LiveScreen
 from radar_fleet.tui.prompt import Prompt

@@ -6,7 +6,7 @@ import anyio
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
-from radar_fleet.coordinator.session import Session
+from radar_fleet.session import Session
 from radar_fleet.tui.prompt import Prompt
 from radar_fleet.views import Json
 from radar_fleet.views.actions import ACTIONS

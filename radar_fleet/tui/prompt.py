@@ -8,9 +8,9 @@ from textual.containers import Vertical, VerticalScroll
 from textual.screen import ModalScreen
 from textual.widgets import Static, TextArea
 
-from radar_fleet.coordinator.session import Session
 from radar_fleet.errors import RadarError
 from radar_fleet.model import parse_task_id
+from radar_fleet.session import Session
 from radar_fleet.tui.look import styled
 from radar_fleet.views import Json
 from radar_fleet.views.actions import ACTIONS, perform

@@ -6,9 +6,9 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import Footer, Static, Tab, Tabs
 
-from radar_fleet.coordinator.session import Session
 from radar_fleet.errors import RadarError
 from radar_fleet.model import parse_task_id
+from radar_fleet.session import Session
 from radar_fleet.tui.live import LiveScreen
 from radar_fleet.tui.look import styled, toned
 from radar_fleet.tui.pager import Pager

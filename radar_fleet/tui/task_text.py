@@ -3,8 +3,8 @@
 from collections.abc import Awaitable, Callable
 from itertools import groupby
 
-from radar_fleet.coordinator.session import Session
 from radar_fleet.model import parse_task_id
+from radar_fleet.session import Session
 from radar_fleet.system.terminal import visible
 from radar_fleet.tui.pager import Writer
 from radar_fleet.views import Json

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from radar_fleet.coordinator import control, manage
-from radar_fleet.coordinator.session import Session
 from radar_fleet.errors import UsageError
+from radar_fleet.operations import control, decide
+from radar_fleet.session import Session
 
 
 class Action(NamedTuple):
@@ -35,12 +35,12 @@ async def perform(session: Session, action: str, task: int | None, text: str = "
         case "recover", int(task):
             return str((await control.recover(session, task))["text"])
         case "answer", int(task):
-            return f"{(await manage.answer(session, task, text)).name} has its answer."
+            return f"{(await decide.answer(session, task, text)).name} has its answer."
         case "done", int(task):
-            return f"{(await manage.close(session, task, text)).name} is closed."
+            return f"{(await decide.close(session, task, text)).name} is closed."
         case "reopen", int(task):
-            return f"{(await manage.reopen(session, task, text)).name} has another round."
+            return f"{(await decide.reopen(session, task, text)).name} has another round."
         case "cancel", int(task):
-            return f"{(await manage.cancel(session, task, text or None)).name} is cancelled."
+            return f"{(await decide.cancel(session, task, text or None)).name} is cancelled."
     subject = "the fleet" if task is None else "a task"
     raise UsageError(f"{action!r} is not something to do with {subject}.", "Reload the page.")

@@ -3,14 +3,14 @@
 import time
 from typing import NamedTuple
 
-from radar_fleet.coordinator.session import Session
 from radar_fleet.errors import RadarError
 from radar_fleet.model import State
 from radar_fleet.registry.database import Reader
+from radar_fleet.session import Session
 from radar_fleet.views import Json
 from radar_fleet.views.page import COLOURS
 from radar_fleet.views.status import status
-from radar_fleet.views.tasks import count_tasks, list_tasks
+from radar_fleet.views.task_objects import count_tasks, list_tasks
 from radar_fleet.views.text import ago, clock, line, money, span
 
 REFRESH = 10.0  # seconds: ages grow, and a coordinator can die, without a write to the registry

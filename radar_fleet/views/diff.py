@@ -5,14 +5,15 @@ from collections.abc import Iterator, Sequence
 
 import anyio
 
-from radar_fleet.coordinator.session import Session
 from radar_fleet.errors import GitError, RadarError
 from radar_fleet.model import Task
 from radar_fleet.registry import tasks
 from radar_fleet.registry.database import Reader
+from radar_fleet.repo.store import store_of
+from radar_fleet.session import Session
 from radar_fleet.system.git import Git
 from radar_fleet.views import Json
-from radar_fleet.views.attempts import find_attempt
+from radar_fleet.views.attempt_objects import find_attempt
 
 _DIFF = ("diff-tree", "-r", "-M", "--no-ext-diff", "--no-textconv", "--no-color")
 
@@ -41,7 +42,7 @@ async def task_diff(
     files: list[Json] = []
     patch, truncated = "", False
     if base and commit:
-        git = Git((await session.project(task.project)).path)
+        git = store_of(session.config, await session.project(task.project))
         try:
             files = await anyio.to_thread.run_sync(_files, git, base, commit)
         except GitError as error:

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 import anyio
 
-from radar_fleet.coordinator.doorbell import driver_pid
-from radar_fleet.coordinator.session import Session
 from radar_fleet.errors import HostError
 from radar_fleet.model import Attempt, State
 from radar_fleet.registry import attempts, fleet, tasks
+from radar_fleet.registry.coordinator_lock import driver_pid
+from radar_fleet.session import Session
 from radar_fleet.views import Json
-from radar_fleet.views.attempts import find_attempt
+from radar_fleet.views.attempt_objects import find_attempt
 from radar_fleet.views.watch import changes
 
 if TYPE_CHECKING:

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from radar_fleet.coordinator.session import Session
 from radar_fleet.model import Task, task_name
 from radar_fleet.registry import fleet, pauses, tasks
 from radar_fleet.registry.database import Reader
 from radar_fleet.registry.tally import unfinished
+from radar_fleet.session import Session
 from radar_fleet.views import Json
 from radar_fleet.views.text import count
 

@@ -4,15 +4,15 @@ import json
 
 import anyio
 
-from radar_fleet.coordinator.session import Session
 from radar_fleet.gate.marks import FLAKY
 from radar_fleet.model import task_name
 from radar_fleet.registry import tasks
 from radar_fleet.registry.database import Reader
 from radar_fleet.registry.tally import LANDED_SINCE
-from radar_fleet.system.git import Git
+from radar_fleet.repo.store import store_of
+from radar_fleet.session import Session
 from radar_fleet.views import Json
-from radar_fleet.views.attempts import TITLE, title
+from radar_fleet.views.attempt_objects import TITLE, title
 from radar_fleet.views.diff import own_commit, sizes
 from radar_fleet.views.lost import lost_time
 from radar_fleet.views.period import default_since
@@ -60,7 +60,9 @@ async def _landed(session: Session, since: float, limit: int) -> list[Json]:
     size: dict[str, Json] = {}
     for name, project in (await session.projects()).items():
         if commits := [c for task in found if task.project == name and (c := own_commit(task))]:
-            size |= await anyio.to_thread.run_sync(sizes, Git(project.path), commits)
+            size |= await anyio.to_thread.run_sync(
+                sizes, store_of(session.config, project), commits
+            )
     return [
         {
             "id": task.name,

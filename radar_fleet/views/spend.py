@@ -27,7 +27,7 @@ async def spend(db: Reader, config: Config, since: float) -> Json:
     budgets = []
     for name, agent in config.agents.items():
         if agent.api:
-            from radar_fleet.coordinator.budget import purse
+            from radar_fleet.coordinator.dispatch.budget import purse
 
             if funds := await purse(db, agent):
                 most = agent.api.budget_usd

@@ -4,13 +4,13 @@ import json
 import time
 from collections import Counter
 
-from radar_fleet.coordinator.doorbell import driver_pid
-from radar_fleet.coordinator.session import Session
 from radar_fleet.model import Pause, Resource
 from radar_fleet.registry import pauses
+from radar_fleet.registry.coordinator_lock import driver_pid
 from radar_fleet.registry.tally import headline, tally
+from radar_fleet.session import Session
 from radar_fleet.views import Json
-from radar_fleet.views.attempts import running
+from radar_fleet.views.attempt_objects import running
 from radar_fleet.views.needs import needs_you
 from radar_fleet.views.spend import spend
 

@@ -3,7 +3,7 @@
 from radar_fleet.model import task_name
 from radar_fleet.registry.database import Reader
 from radar_fleet.views import Json
-from radar_fleet.views.attempts import TITLE, title
+from radar_fleet.views.attempt_objects import TITLE, title
 
 
 async def steps(

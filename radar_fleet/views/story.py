@@ -3,8 +3,8 @@
 from radar_fleet.registry import tasks
 from radar_fleet.registry.database import Reader
 from radar_fleet.views import Json
-from radar_fleet.views.attempts import history
-from radar_fleet.views.tasks import label, task_objects
+from radar_fleet.views.attempt_objects import history
+from radar_fleet.views.task_objects import label, task_objects
 
 NEIGHBOURS = 100
 EVENTS = 200

@@ -9,7 +9,7 @@ from radar_fleet.model import task_name
 from radar_fleet.registry.database import Reader
 from radar_fleet.registry.tally import LANDED_SINCE
 from radar_fleet.views import Json
-from radar_fleet.views.attempts import TITLE, title, tone
+from radar_fleet.views.attempt_objects import TITLE, title, tone
 from radar_fleet.views.lost import sleeps
 
 BARS = 800  # about the most that a page draws; beyond it, short neighbours are merged

@@ -6,9 +6,10 @@ import msgspec
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from radar_fleet.coordinator.opening import open_task
 from radar_fleet.errors import UsageError
 from radar_fleet.model import NewTask, parse_task_id
+from radar_fleet.operations.opening import open_task
+from radar_fleet.operations.projects import choose_project
 from radar_fleet.views.actions import perform
 from radar_fleet.web.site import Site
 
@@ -57,7 +58,7 @@ async def act(site: Site, request: Request) -> Response:
 async def new_task(site: Site, request: Request) -> Response:
     form = await _read(request, Opening)
     site.session.reload_config()
-    project = await site.session.choose_project(form.project or None)
+    project = await choose_project(site.session, form.project or None)
     new = NewTask(
         project.name,
         form.goal,

@@ -9,8 +9,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from radar_fleet.errors import RadarError, UsageError
-from radar_fleet.gate.repository import find_repository
 from radar_fleet.model import BUILT_IN_AGENTS, parse_task_id
+from radar_fleet.repo.repository import find_repository
 from radar_fleet.views.board import EVERYTHING, GROUPS, LAST_STEPS, PATCH_LIMIT
 from radar_fleet.views.diff import diff_lines, task_diff
 from radar_fleet.views.steps import steps

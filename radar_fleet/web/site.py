@@ -8,7 +8,7 @@ import anyio
 import jinja2
 from starlette.responses import HTMLResponse, Response
 
-from radar_fleet.coordinator.session import Session
+from radar_fleet.session import Session
 from radar_fleet.system.terminal import visible
 from radar_fleet.views import board, text
 from radar_fleet.views.actions import ACTIONS

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from radar_fleet.agents.contract import Conclusion
-from radar_fleet.agents.ending import shorten
+from radar_fleet.agents.exit_words import shorten
 from radar_fleet.errors import RadarError
 from radar_fleet.protocol import Ending, Fault, Record, Usage
 from radar_fleet.system.files import is_disk_full, remove_tree

@@ -11,7 +11,7 @@ from radar_fleet.protocol import Event, Record
 from radar_fleet.system.processes import boot_id, process, send
 from radar_fleet.worker.forks import Forks
 from radar_fleet.worker.frames import Message
-from radar_fleet.worker.journal import Reader, lock
+from radar_fleet.worker.journal import JournalReader, lock
 from radar_fleet.worker.launching import reap
 from radar_fleet.worker.layout import Layout
 from radar_fleet.worker.state import read_state
@@ -28,7 +28,7 @@ class Follower:
         self._layout = layout
         self._forks = forks
         self._send = send
-        self._readers: dict[str, Reader] = {}
+        self._readers: dict[str, JournalReader] = {}
         self._next_reaping: dict[str, float] = {}
         self._fifo = layout.bells / f"{boot_id()}.{os.getpid()}"
         self.bell: int | None = None
@@ -43,7 +43,7 @@ class Follower:
                 self._fifo.unlink(missing_ok=True)
                 os.mkfifo(self._fifo, 0o600)
                 self.bell = os.open(self._fifo, os.O_RDWR | os.O_NONBLOCK)
-        self._readers[record["attempt"]] = Reader(self._layout, record, cursor)
+        self._readers[record["attempt"]] = JournalReader(self._layout, record, cursor)
 
     def answer_bell(self, bell: int) -> None:
         self.push(*set(os.read(bell, 1 << 16).decode().split()))

@@ -11,10 +11,10 @@ from typing import Any
 
 from radar_fleet.protocol import Record, Verdict
 from radar_fleet.system import processes
-from radar_fleet.worker.journal import Reader
+from radar_fleet.worker.journal import JournalReader
 from radar_fleet.worker.layout import CODE, Layout
 from radar_fleet.worker.output import Cleaner
-from radar_fleet.worker.state import State, read_state
+from radar_fleet.worker.state import KeeperState, read_state
 from radar_fleet.worker.trees import Tree
 
 MOST_PROCESSES = 256
@@ -42,7 +42,7 @@ def recovery_record(layout: Layout, record: Record, cursor: int | None) -> dict[
     began = time.monotonic()
     end = began + MOST_SECONDS
     folder = layout.find(record["attempt"]) or layout.live / record["attempt"]
-    journal, state = Reader(layout, record).skip_to_end(), read_state(folder)
+    journal, state = JournalReader(layout, record).skip_to_end(), read_state(folder)
     here = state if state and state["boot"] == processes.boot_id() else None
     endpoint = "dead" if journal.ended else _endpoint(state)
     verdict, source = _verdict(record, journal.ended, endpoint, state, here is not None)
@@ -73,7 +73,7 @@ def recovery_record(layout: Layout, record: Record, cursor: int | None) -> dict[
     }
 
 
-def _endpoint(state: State | None) -> str:
+def _endpoint(state: KeeperState | None) -> str:
     if state is None:
         return "unknown"
     if state["boot"] != processes.boot_id():  # a reboot, or another machine with the same folder
@@ -86,7 +86,7 @@ def _endpoint(state: State | None) -> str:
 
 
 def _verdict(
-    record: Record, ended: bool, endpoint: str, state: State | None, here: bool
+    record: Record, ended: bool, endpoint: str, state: KeeperState | None, here: bool
 ) -> tuple[Verdict, str]:
     if endpoint == "dead":
         return "dead", "journal" if ended else "process"
@@ -115,7 +115,9 @@ def _last_output(log: Path) -> str | None:
         return None
 
 
-def _processes(layout: Layout, state: State | None, cleaner: Cleaner, end: float) -> dict[str, Any]:
+def _processes(
+    layout: Layout, state: KeeperState | None, cleaner: Cleaner, end: float
+) -> dict[str, Any]:
     unknown = {"processes": None, "process_count": None, "cpu_percent": None}
     if state is None or not has_psutil(layout):
         return unknown

@@ -67,7 +67,7 @@ def lock(folder: Path, *, wait: bool = False) -> int | None:
     return descriptor
 
 
-class Reader:
+class JournalReader:
     """Reads on from a cursor. It changes nothing on disk."""
 
     def __init__(self, layout: Layout, record: Record, cursor: int = 0) -> None:
@@ -100,7 +100,7 @@ class Reader:
                     self.cursor = event["seq"]
         return events
 
-    def skip_to_end(self) -> "Reader":
+    def skip_to_end(self) -> "JournalReader":
         while self.read():
             pass
         return self
@@ -127,7 +127,7 @@ class Journal:
         self.head = seen  # a laptop may have read events that a power cut then took
         self.ended = False
         if os.fstat(descriptor).st_size:
-            reader = Reader(layout, record).skip_to_end()
+            reader = JournalReader(layout, record).skip_to_end()
             self.head, self.ended = max(seen, reader.head), reader.ended
             # The last writer may have died in mid-line. A bare newline could make that line whole.
             self._unwritten += b"!\n"

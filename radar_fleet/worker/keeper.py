@@ -12,12 +12,13 @@ from collections.abc import Sequence
 
 from radar_fleet.agents.catalog import adapter_for
 from radar_fleet.agents.contract import Adapter, Conclusion, Invocation, Run
-from radar_fleet.agents.ending import exit_sentence, shorten
 from radar_fleet.agents.environment import agent_environment
+from radar_fleet.agents.exit_words import exit_sentence, shorten
+from radar_fleet.environment import sandbox
+from radar_fleet.environment.provision import Provision, activate
 from radar_fleet.protocol import Ending, Launch, Record
-from radar_fleet.system import processes, sandbox
+from radar_fleet.system import processes
 from radar_fleet.system.files import sync_folder
-from radar_fleet.system.provision import Provision, activate
 from radar_fleet.system.secrets import secret_values
 from radar_fleet.worker.child import Child
 from radar_fleet.worker.ending import ending_for, failure, finish

@@ -22,8 +22,8 @@ _QUEUE_LIFE = 10.0  # seconds for which one look at Slurm's queue serves every a
 _OVER = {"BF", "CA", "CD", "DL", "F", "NF", "OOM", "PR", "RV", "TO"}  # Slurm's final states
 
 
-def for_host(settings: HostSettings) -> "Scope | Slurm":
-    return Slurm(settings) if settings["launcher"] == "slurm" else Scope(settings)
+def for_host(settings: HostSettings) -> "SystemdScope | Slurm":
+    return Slurm(settings) if settings["launcher"] == "slurm" else SystemdScope(settings)
 
 
 def _name(folder: Path) -> str:
@@ -49,7 +49,7 @@ def _run(
         return done.returncode, output.read().decode(errors="replace").strip()
 
 
-class Scope:
+class SystemdScope:
     """Each attempt has a cgroup of its own, with its limits, outside the login's session."""
 
     remote = False

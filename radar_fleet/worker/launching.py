@@ -14,7 +14,7 @@ from radar_fleet.worker.ending import ending_for, failure, finish, stopped
 from radar_fleet.worker.journal import Journal, lock
 from radar_fleet.worker.keeper import keep
 from radar_fleet.worker.layout import CODE, TAG, Layout, private, read_record
-from radar_fleet.worker.state import State, read_state
+from radar_fleet.worker.state import KeeperState, read_state
 
 _ENTRY = (
     "import sys; sys.path.insert(0, sys.argv[1]); "
@@ -112,7 +112,7 @@ def reap(layout: Layout, record: Record, held: int, cursor: int) -> None:
     finish(layout, record, journal, ending, alone)
 
 
-def _end_survivors(record: Record, state: State | None) -> bool:
+def _end_survivors(record: Record, state: KeeperState | None) -> bool:
     """The agent's session finds those that have dropped both their tag and their parent."""
     sessions = set()
     if state and state["agent"] and state["boot"] == processes.boot_id():

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from radar_fleet.agents.ending import storable
+from radar_fleet.agents.exit_words import storable
 from radar_fleet.system.secrets import SHORTEST, Redactor
 
 LINE_LIMIT = 32 << 20  # what an adapter is given of one line

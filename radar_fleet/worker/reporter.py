@@ -12,7 +12,7 @@ from radar_fleet.protocol import EventKind, Step, Usage
 from radar_fleet.system import processes
 from radar_fleet.worker.journal import Journal
 from radar_fleet.worker.output import Cleaner, Followed, Log, read_message
-from radar_fleet.worker.state import State, write_state
+from radar_fleet.worker.state import KeeperState, write_state
 
 EVENT_LIMITS = {"step": 10_000, "usage": 10_000, "claim": 100, "note": 100, "refused": 100}
 STEP_BYTES = 4 << 20
@@ -41,7 +41,7 @@ class Reporter:
         self._progress = 0
         self._changed = False
         self._precious = False
-        self.state = State(
+        self.state = KeeperState(
             machine=os.uname().nodename,
             boot=processes.boot_id(),
             keeper=_identity(os.getpid()) or [],

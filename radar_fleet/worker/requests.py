@@ -14,14 +14,14 @@ from typing import IO, NamedTuple, cast
 from radar_fleet.errors import HostError, RadarError
 from radar_fleet.protocol import Event, HostFacts, Launch, Record
 from radar_fleet.system.files import remove_tree
-from radar_fleet.worker import cleanup, launching, machine
+from radar_fleet.worker import garbage, launching, machine
 from radar_fleet.worker.cache import Cache
 from radar_fleet.worker.ending import ending_for, failure
 from radar_fleet.worker.following import Follower
 from radar_fleet.worker.forks import Forks
 from radar_fleet.worker.frames import CHUNK
 from radar_fleet.worker.inspection import has_psutil, recovery_record
-from radar_fleet.worker.journal import Reader, lock, ring, stamp
+from radar_fleet.worker.journal import JournalReader, lock, ring, stamp
 from radar_fleet.worker.layout import Layout, checked_name, read_record
 
 
@@ -114,7 +114,7 @@ class Requests:
 
     def peek(self, attempt: str, cursor: int) -> list[Event]:
         record = self._record(attempt)
-        return Reader(self._layout, record, cursor).read() if record else []
+        return JournalReader(self._layout, record, cursor).read() if record else []
 
     def read(self, attempt: str, name: str, offset: int) -> bytes:
         """A piece of the attempt's `log` or `pack`."""
@@ -127,10 +127,10 @@ class Requests:
     def acknowledge(self, attempts: list[str]) -> None:
         for attempt in attempts:
             if attempt not in self._refused:
-                cleanup.acknowledge(self._layout, attempt)
+                garbage.acknowledge(self._layout, attempt)
 
     def unacknowledged(self) -> list[str]:
-        return cleanup.unacknowledged(self._layout)
+        return garbage.unacknowledged(self._layout)
 
     def stop(self, attempt: str, reason: str) -> None:
         tombstone = self._layout.stops / checked_name(attempt)
@@ -148,7 +148,7 @@ class Requests:
         return Slow(functools.partial(machine.run_script, command, timeout))
 
     def gc(self, keep: list[str]) -> Slow:
-        return Slow(functools.partial(cleanup.collect_garbage, self._layout, set(keep)))
+        return Slow(functools.partial(garbage.collect_garbage, self._layout, set(keep)))
 
     def _cache(self, project: str) -> Cache:
         return Cache(self._layout.project(project))

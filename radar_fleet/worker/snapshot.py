@@ -8,10 +8,10 @@ import zlib
 from pathlib import Path
 from typing import NamedTuple
 
+from radar_fleet.environment.provision import provisioned
 from radar_fleet.errors import GitError
 from radar_fleet.protocol import Record
 from radar_fleet.system.files import sync_folder
-from radar_fleet.system.provision import provisioned
 from radar_fleet.worker.packs import HEADER, PACK_LIMIT, object_count, write_pack
 from radar_fleet.worker.trees import Tree
 

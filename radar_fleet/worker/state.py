@@ -9,7 +9,7 @@ from radar_fleet.protocol import Usage, Verdict
 from radar_fleet.worker.journal import seal, unseal
 
 
-class State(TypedDict):
+class KeeperState(TypedDict):
     machine: str
     boot: str
     keeper: list[int]  # pid and start ticks, as is the next
@@ -25,7 +25,7 @@ class State(TypedDict):
     question: str | None
 
 
-def write_state(folder: Path, state: State) -> None:
+def write_state(folder: Path, state: KeeperState) -> None:
     """In place, as renaming over a file costs a flush. A torn line reads as no state at all."""
     with contextlib.suppress(OSError):
         descriptor = os.open(folder / "state", os.O_WRONLY | os.O_CREAT, 0o600)
@@ -35,8 +35,10 @@ def write_state(folder: Path, state: State) -> None:
             os.close(descriptor)
 
 
-def read_state(folder: Path) -> State | None:
+def read_state(folder: Path) -> KeeperState | None:
     try:
-        return cast("State | None", unseal((folder / "state").read_bytes().partition(b"\n")[0]))
+        return cast(
+            "KeeperState | None", unseal((folder / "state").read_bytes().partition(b"\n")[0])
+        )
     except OSError:
         return None

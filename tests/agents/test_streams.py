@@ -6,7 +6,7 @@ import time
 import pytest
 
 from radar_fleet.agents.catalog import TRAITS
-from radar_fleet.agents.faults import provider_error, reset_time
+from radar_fleet.agents.provider_errors import provider_error, reset_time
 from radar_fleet.system.secrets import Redactor
 from tests.agents.direct import MARK, STREAMS, feed, reader, recorded
 from tests.agents.record import RESET_AT, SCENARIOS

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from radar_fleet.backlog import writing
 from radar_fleet.backlog.document import ITEM_LIMIT, SIZE_LIMIT
-from radar_fleet.backlog.reading import read_list
+from radar_fleet.backlog.items import read_list
 from radar_fleet.backlog.writing import Progress, write_progress
 from radar_fleet.errors import RadarError
 

@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 import tomlkit
 
-from radar_fleet.backlog.reading import read_list
+from radar_fleet.backlog.items import read_list
 from radar_fleet.backlog.writing import Progress, write_progress
 from radar_fleet.errors import RadarError
 from tests.backlog.test_formats import TEXTS

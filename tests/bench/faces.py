@@ -8,8 +8,8 @@ from statistics import median
 
 from mcp import ClientSession, StdioServerParameters, stdio_client
 
-from radar_fleet.coordinator.session import open_session
-from radar_fleet.tui.app import Dashboard
+from radar_fleet.session import open_session
+from radar_fleet.tui.dashboard import Dashboard
 from tests.bench.commands import filled, in_turns
 from tests.support.fleet import RADAR
 

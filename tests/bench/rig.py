@@ -4,9 +4,10 @@ import asyncio
 import contextlib
 import time
 
-from radar_fleet.coordinator.session import open_session
 from radar_fleet.model import NewTask
+from radar_fleet.operations.projects import choose_project
 from radar_fleet.registry import tasks
+from radar_fleet.session import open_session
 from tests.support.fleet import Fleet
 from tests.support.sshd import Pool
 
@@ -30,7 +31,7 @@ def open_tasks(fleet, count, accept):
 
     async def store():
         async with open_session(fleet.home) as session:
-            project = await session.choose_project(None, fleet.repo)
+            project = await choose_project(session, None, fleet.repo)
             async with session.registry.transaction() as tx:
                 first = 1 + await tx.value("SELECT count(*) FROM tasks")
                 names = (f"T{n}" for n in range(first, first + count))

@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from radar_fleet.coordinator.doorbell import driver_pid
+from radar_fleet.registry.coordinator_lock import driver_pid
 from tests.support.repos import commit, git, write
 
 GUIDE = Path(__file__).parents[2] / "docs" / "guide.md"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from radar_fleet.system import sandbox
+from radar_fleet.environment import sandbox
 from tests.landing.yard import open_yard
 
 

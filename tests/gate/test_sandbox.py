@@ -6,7 +6,7 @@ import shlex
 import psutil
 import pytest
 
-from radar_fleet.system import sandbox
+from radar_fleet.environment import sandbox
 from tests.gate.projects import make_venv
 from tests.support.repos import commit, git, write
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from radar_fleet.coordinator.verify import verify
+from radar_fleet.coordinator.verify.verify import verify
 from tests.gate.projects import GO, GO_TEST, NODE, PYTHON, RUST, SHELL, UNITTEST, package, shell
 from tests.support.repos import commit
 

@@ -3,7 +3,7 @@
 import anyio
 import pytest
 
-from radar_fleet.gate.slots import Slots
+from radar_fleet.gate.checks.slots import Slots
 
 pytestmark = pytest.mark.anyio
 

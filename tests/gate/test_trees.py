@@ -2,8 +2,8 @@
 
 import random
 
-from radar_fleet.gate import objects
-from radar_fleet.gate.trees import Tree
+from radar_fleet.gate.checks.check_trees import CheckTree
+from radar_fleet.repo import objects
 from radar_fleet.system.git import Git
 from tests.landing.test_draft import changed, fast_import
 from tests.support.repos import make_repo, write
@@ -16,7 +16,7 @@ def test_a_tree_follows_any_series_of_commits(tmp_path):
         versions.append(changed(changed(chance.choice(versions), chance), chance))
     stream = "".join(fast_import(f"v{n}", files) for n, files in enumerate(versions))
     git.run("fast-import", "--quiet", stdin=stream.encode())
-    tree, store = Tree(tmp_path / "slot", git), git.path / ".git/objects"
+    tree, store = CheckTree(tmp_path / "slot", git), git.path / ".git/objects"
 
     for n in chance.choices(range(len(versions)), k=80):
         tree.move(git.resolve(f"v{n}"), store, store, "")

@@ -3,9 +3,10 @@
 import anyio
 import pytest
 
-from radar_fleet.coordinator import baseline
-from radar_fleet.coordinator.verify import Unchecked, verify
-from radar_fleet.gate import marks, running
+from radar_fleet.coordinator.verify import baseline
+from radar_fleet.coordinator.verify.verify import Unchecked, verify
+from radar_fleet.gate import marks
+from radar_fleet.gate.checks import command_process
 from radar_fleet.registry import decisions
 from tests.support.repos import commit, git, write
 
@@ -100,9 +101,11 @@ async def test_a_red_beside_another_check_is_run_again_alone_and_marked_flaky(ya
 
 async def test_a_red_across_a_suspend_is_run_again_and_any_other_is_not(yard, monkeypatch):
     yard.settings(sandbox="off")
-    runs, real = yard.root / "runs", running.run
+    runs, real = yard.root / "runs", command_process.run
     sleeps = iter([False, True, False])
-    monkeypatch.setattr(running, "run", lambda *a, **k: real(*a, **k)._replace(slept=next(sleeps)))
+    monkeypatch.setattr(
+        command_process, "run", lambda *a, **k: real(*a, **k)._replace(slept=next(sleeps))
+    )
     for count in (1, 3):
         assert (await yard.check(f"echo >>{runs}; false")).result == "fail"
         assert len(runs.read_text()) == count

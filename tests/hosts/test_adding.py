@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from radar_fleet.config import Host
-from radar_fleet.coordinator.enrol import slots_for
+from radar_fleet.operations.new_host import slots_for
 from tests.support.repos import write
 from tests.support.sshd import fingerprint, make_key
 

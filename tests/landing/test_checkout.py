@@ -233,7 +233,7 @@ async def test_a_remote_that_moved_on_is_never_forced(yard, origin):
 
 async def test_the_checkout_is_left_alone_until_its_disk_has_room(yard, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("radar_fleet.coordinator.trunk.crowded", list)
+        patch.setattr("radar_fleet.coordinator.land.branches.crowded", list)
         await yard.landed({"a": "a"})
     assert yard.files() == set()
     await yard.prepare()

@@ -4,7 +4,7 @@ import pytest
 
 from radar_fleet.config import Project
 from radar_fleet.errors import Refused, UsageError
-from radar_fleet.gate.command import check_command
+from radar_fleet.gate.acceptance.validation import check_command
 from radar_fleet.model import COMMAND_LIMIT
 from tests.support.repos import commit, git, make_repo, write
 

@@ -3,8 +3,8 @@
 import random
 from collections import Counter
 
-from radar_fleet.gate import merge, objects
-from radar_fleet.gate.draft import Draft
+from radar_fleet.repo import merge, objects
+from radar_fleet.repo.draft import Draft
 from radar_fleet.system.git import Git
 from tests.support.repos import make_repo
 

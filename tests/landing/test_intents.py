@@ -3,8 +3,8 @@
 import pytest
 
 from radar_fleet.errors import Refused
-from radar_fleet.gate.trunk import Trunk
 from radar_fleet.registry import decisions, fleet, work
+from radar_fleet.repo.trunk import Trunk
 from tests.support.repos import commit
 
 pytestmark = pytest.mark.anyio

@@ -3,7 +3,7 @@
 import pytest
 
 from radar_fleet.errors import RadarError
-from radar_fleet.gate.repository import check_repository, find_repository
+from radar_fleet.repo.repository import check_repository, find_repository
 from tests.support.repos import commit, git, make_repo
 
 

@@ -40,7 +40,7 @@ async def test_a_locked_key_pauses_the_project_before_any_work(yard, monkeypatch
 
 
 async def test_a_signer_that_waits_is_given_up_on(yard, monkeypatch):
-    monkeypatch.setattr("radar_fleet.gate.identity.SIGNING_TIMEOUT", 0.5)
+    monkeypatch.setattr("radar_fleet.repo.signing.SIGNING_TIMEOUT", 0.5)
     write(yard.root, {"signer": "#!/bin/sh\nexec sleep 2\n"})
     yard.git("config", "gpg.program", yard.root / "signer")
     yard.git("config", "commit.gpgSign", "true")

@@ -3,9 +3,9 @@
 import anyio
 import pytest
 
-from radar_fleet.coordinator import morning
 from radar_fleet.errors import RadarError
 from radar_fleet.model import Options
+from radar_fleet.operations import own_work
 from radar_fleet.registry import decisions, work
 from tests.landing.yard import FILES
 from tests.support.repos import commit
@@ -133,7 +133,7 @@ async def test_breaking_the_same_landed_task_twice_waits_for_it_to_be_retired(ya
     await yard.land()
     blocked = await yard.task(task)
     assert (blocked.state, blocked.fix) == ("blocked", f"radar task retire T{old}")
-    await morning.retire(yard.session, [old], "superseded")
+    await own_work.retire(yard.session, [old], "superseded")
     await yard.verify(task)
     await yard.land()
     assert await yard.fates(task) == [("landed", 1)]
@@ -260,7 +260,7 @@ async def test_dependents_are_released_by_the_landing_alone_and_start_from_it(ya
 
 
 async def test_a_train_waits_for_work_that_is_being_verified(yard, monkeypatch):
-    monkeypatch.setattr("radar_fleet.coordinator.boarding._PATIENCE", 100)
+    monkeypatch.setattr("radar_fleet.coordinator.land.next_train._PATIENCE", 100)
     await yard.passed({"a": "a"})
     late = await yard.start(await yard.open("test -e b"))
     async with anyio.create_task_group() as group, yard.driver.alone(("verify", late.task)):
@@ -271,7 +271,7 @@ async def test_a_train_waits_for_work_that_is_being_verified(yard, monkeypatch):
 
 
 async def test_a_train_does_not_wait_for_a_verification_without_end(yard, monkeypatch):
-    monkeypatch.setattr("radar_fleet.coordinator.boarding._PATIENCE", 0.1)
+    monkeypatch.setattr("radar_fleet.coordinator.land.next_train._PATIENCE", 0.1)
     slow = await yard.start(await yard.open("test -e b"))
     async with yard.driver.alone(("verify", slow.task)):
         await yard.landed({"a": "a"})

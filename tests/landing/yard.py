@@ -4,12 +4,13 @@ from contextlib import asynccontextmanager, suppress
 
 import anyio
 
-from radar_fleet.coordinator import integrate, trunk
 from radar_fleet.coordinator.driver import Driver
-from radar_fleet.coordinator.session import open_session
-from radar_fleet.coordinator.verify import Unchecked, verify
+from radar_fleet.coordinator.land import branches, integrate
+from radar_fleet.coordinator.verify.verify import Unchecked, verify
 from radar_fleet.model import NewTask, State
+from radar_fleet.operations.projects import choose_project
 from radar_fleet.registry import attempts, pauses, tasks, work
+from radar_fleet.session import open_session
 from tests.support.repos import commit, git, make_repo
 
 FILES = {"README.md": "A shop.\n", "prices.txt": "".join(f"{n}\n" for n in range(20))}
@@ -52,10 +53,10 @@ class Yard:
         return await self.driver.checker.run(self.project, commit or self.head(), command)
 
     async def base(self):
-        return await trunk.current_base(self.driver, self.project)
+        return await branches.current_base(self.driver, self.project)
 
     async def prepare(self):
-        await trunk.prepare(self.driver, self.project)
+        await branches.prepare(self.driver, self.project)
 
     async def open(self, accept, goal="Change something", **terms):
         async with self.db.transaction() as tx:
@@ -154,7 +155,7 @@ async def open_yard(root, sandbox="off"):
     (home / "config.toml").write_text(f'sandbox = "{sandbox}"\n')
     async with open_session(home) as session:
         yard = Yard(root, session)
-        yard.project = await session.choose_project(None, yard.repo)
+        yard.project = await choose_project(session, None, yard.repo)
         await yard.restart()
         try:
             yield yard

@@ -15,7 +15,7 @@ from collections import Counter
 import aiosqlite
 
 from radar_fleet.cli import main
-from radar_fleet.gate.checker import Checker
+from radar_fleet.gate.checks.checker import Checker
 from radar_fleet.hosts.channel import Channel
 from radar_fleet.registry.database import Transaction
 

@@ -13,9 +13,9 @@ import psutil
 import pytest
 import wakepy
 
-from radar_fleet.coordinator import awake
-from radar_fleet.coordinator.running import parse_until
+from radar_fleet.coordinator.chores import keep_awake
 from radar_fleet.errors import UsageError
+from radar_fleet.operations.runs import parse_until
 from radar_fleet.registry.database import open_registry
 from radar_fleet.registry.schema import BACKUPS_KEPT
 from tests.night.stage import (
@@ -234,10 +234,10 @@ def test_the_laptop_is_asked_to_stay_awake_only_while_there_is_work(fleet, monke
         yield SimpleNamespace(active=obeys)
         asked.append("released")
 
-    monkeypatch.setattr(awake, "AFTER", 0)
+    monkeypatch.setattr(keep_awake, "AFTER", 0)
     monkeypatch.setattr(wakepy.keep, "running", running)
     monkeypatch.setattr(psutil, "sensors_battery", object)
-    keeper = awake.Awake()
+    keeper = keep_awake.Awake()
     keeper.keep(True)
     keeper.keep(True)
     fleet.wait(lambda: asked)

@@ -13,10 +13,10 @@ from radar_fleet.errors import HostError
 from radar_fleet.hosts.channel import Channel
 from radar_fleet.hosts.events import bare_ending, checked
 from radar_fleet.hosts.streams import Stream
-from radar_fleet.registry import attempts, endings, journal
+from radar_fleet.registry import attempts, endings, keeper_events
 from radar_fleet.registry.database import open_registry
 from radar_fleet.worker.frames import Decoder, encode
-from radar_fleet.worker.journal import Journal, Reader, lock, seal, stamp
+from radar_fleet.worker.journal import Journal, JournalReader, lock, seal, stamp
 from radar_fleet.worker.layout import Layout
 from tests.night.stage import Cue, history, on_local, task
 
@@ -135,7 +135,7 @@ async def test_the_registry_can_store_every_event_that_the_link_lets_through(fle
                         data = event["data"]
                         await endings.settle(tx, attempt, event, data, data["commit"])
                     else:
-                        await journal.take(tx, [event])
+                        await keeper_events.take(tx, [event])
                     stored += 1
                     raise Undo
     assert stored > 1000
@@ -161,7 +161,7 @@ def test_a_damaged_journal_reads_as_true_events_in_order_and_can_be_finished(tmp
             lines.insert(dice.randrange(12), dice.choice(choices))
         content = b"".join(lines) if whole else damaged(dice, b"".join(lines))
 
-        reader, events = Reader(layout, RECORD), []
+        reader, events = JournalReader(layout, RECORD), []
         with (folder / "journal").open("wb", buffering=0) as file:
             for piece in pieces(dice, content):
                 file.write(piece)

@@ -17,7 +17,16 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_stat
 
 from radar_fleet.errors import Refused
 from radar_fleet.model import ROUND, Check, NewTask, State
-from radar_fleet.registry import attempts, decisions, endings, fleet, journal, landings, tasks, work
+from radar_fleet.registry import (
+    attempts,
+    decisions,
+    endings,
+    fleet,
+    keeper_events,
+    landings,
+    tasks,
+    work,
+)
 from radar_fleet.registry.database import open_registry
 
 TASKS = st.sampled_from([1, 1, 2, 3])
@@ -106,8 +115,8 @@ class Registry(RuleBasedStateMachine):
         ending |= {"detail": "", "commit": commit, "message": "Done", "usage": usage}
         ending |= dict.fromkeys(("quarantine", "session"))
         event = {"incarnation": attempt.incarnation, "fence": attempt.fence, "seq": 1, "at": 0}
-        assert not journal.is_news(attempt, event | {"incarnation": "an earlier one"})
-        if not journal.is_news(attempt, event):
+        assert not keeper_events.is_news(attempt, event | {"incarnation": "an earlier one"})
+        if not keeper_events.is_news(attempt, event):
             assert attempt.state == "ended"
             return
         refusals = self.runner.run(self._refusals())

@@ -10,8 +10,8 @@ from contextlib import asynccontextmanager
 import anyio
 import pytest
 
-from radar_fleet.coordinator.session import open_session
-from radar_fleet.tui.app import Dashboard
+from radar_fleet.session import open_session
+from radar_fleet.tui.dashboard import Dashboard
 from tests.support import history
 from tests.support.fleet import PATIENCE
 

@@ -2,10 +2,10 @@
 
 import pytest
 
-from radar_fleet.coordinator.session import open_session
+from radar_fleet.session import open_session
 from radar_fleet.views.status import status
 from radar_fleet.views.story import task_story
-from radar_fleet.views.tasks import list_tasks
+from radar_fleet.views.task_objects import list_tasks
 from radar_fleet.views.timeline import BARS, timeline
 from tests.support import history
 

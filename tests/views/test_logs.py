@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from radar_fleet.coordinator.session import open_session
+from radar_fleet.session import open_session
 from radar_fleet.views.logs import attempts_of
 
 

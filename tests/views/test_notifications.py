@@ -6,8 +6,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from radar_fleet.coordinator import notify
-from radar_fleet.coordinator.session import open_session
+from radar_fleet.coordinator.chores import notify
+from radar_fleet.session import open_session
 
 
 @pytest.fixture

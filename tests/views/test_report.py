@@ -8,8 +8,8 @@ from itertools import pairwise
 
 import pytest
 
-from radar_fleet.coordinator.session import open_session
 from radar_fleet.gate.marks import FLAKY, OWN_TEST, PASSED_BEFORE
+from radar_fleet.session import open_session
 from radar_fleet.views.period import parse_since
 from radar_fleet.views.timeline import timeline
 from tests.support import history

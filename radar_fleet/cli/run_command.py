@@ -1,0 +1,124 @@
+"""`radar run`."""
+
+import signal
+import sqlite3
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import anyio
+import typer
+
+from radar_fleet.cli.common import NEEDS_YOU, Json, ProjectName, emit, warn, with_session
+from radar_fleet.errors import UsageError
+from radar_fleet.operations import runs
+from radar_fleet.registry import attempts
+from radar_fleet.session import Session
+from radar_fleet.views.text import count
+
+INTERRUPTED = 130
+
+
+@with_session
+async def run(
+    session: Session,
+    file: Annotated[
+        Path | None, typer.Argument(metavar="[FILE]", help="A feature list to import first.")
+    ] = None,
+    watch: Annotated[bool, typer.Option("--watch", help="Stay, and take up new tasks.")] = False,
+    detach: Annotated[bool, typer.Option("--detach", help="Run in the background.")] = False,
+    until: Annotated[
+        str | None, typer.Option(metavar="TIME", help="End by 07:00, or after 8h.")
+    ] = None,
+    project: ProjectName = None,
+    accept: Annotated[
+        str | None, typer.Option(metavar="CMD", help="For FILE's items that have no command.")
+    ] = None,
+    parallel: Annotated[
+        bool, typer.Option("--parallel", help="FILE's items need not run in order.")
+    ] = False,
+    as_json: Json = False,
+) -> int:
+    """Dispatch, collect, verify and land, until nothing can move. Then print the report.
+
+    Ctrl-C and --until leave attempts working; the next run takes them up.
+
+    Example:
+      radar run --detach --until 07:00
+    """
+    if file is None and (project or accept or parallel):
+        raise UsageError("--project, --accept and --parallel are for a list.", "Name its FILE.")
+    end = None if until is None else runs.parse_until(until)
+    for warning in await runs.check(session, watch):
+        warn(f"Warning: {warning}")
+    listed = None
+    if file:
+        from radar_fleet.cli.task_import import import_file
+
+        listed = await import_file(session, file, project, accept, parallel, quiet=as_json)
+    if detach:
+        started = await runs.detach(session.config, watch, end)
+        said = "Running in the background (pid {pid}), with its output in {log}.".format(**started)
+        if started["driver"] not in (None, started["pid"]):
+            said += f"\nIt takes over when the run with pid {started['driver']} ends."
+        emit(started, as_json, f"{said}\n`radar status` shows it, and `radar stop` stops the work.")
+        return 0
+
+    since = time.time()
+    caught = await _until_signal(session, watch, end, since, as_json)
+    if left := len(await attempts.select(session.registry, "state = 'live'")):
+        warn(f"Left {count(left, 'attempt')} working, for the next `radar run` or `radar stop`.")
+    if caught:
+        return INTERRUPTED if caught == signal.SIGINT else 0
+    return await _conclude(session, since, listed, as_json)
+
+
+async def _until_signal(
+    session: Session, watch: bool, end: float | None, since: float, quiet: bool
+) -> int | None:
+    from radar_fleet.cli.progress import show_progress
+    from radar_fleet.coordinator.driver import first_error
+    from radar_fleet.coordinator.ipc import request
+
+    caught = None
+
+    async def await_signal() -> None:
+        nonlocal caught
+        with anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals:
+            caught = await anext(signals)
+        group.cancel_scope.cancel()
+
+    async def narrate() -> None:
+        """Output that cannot be written, to a full disk or a closed pipe, ends no run."""
+        start = since
+        while True:
+            with suppress(OSError, sqlite3.Error):
+                return await show_progress(session, start)
+            start = time.time()
+            await anyio.sleep(5)
+
+    try:
+        async with anyio.create_task_group() as group:
+            group.start_soon(await_signal)
+            if not quiet:
+                group.start_soon(narrate)
+            await anyio.lowlevel.checkpoint()
+            await request(session, "run", watch=watch, until=end)
+            group.cancel_scope.cancel()
+    except BaseExceptionGroup as errors:
+        raise first_error(errors) from None
+    return caught
+
+
+async def _conclude(session: Session, since: float, listed: list[int] | None, as_json: bool) -> int:
+    from radar_fleet.cli.report_command import print_report
+
+    if not as_json:
+        print()
+    waits = await print_report(session, since, as_json)
+    if listed is not None:
+        from radar_fleet.cli.task_import import print_progress
+
+        waits = not await print_progress(session, listed, quiet=as_json)
+    return NEEDS_YOU if waits else 0

@@ -1,0 +1,163 @@
+"""The loop by hand: `radar dispatch`, `collect`, `verify` and `integrate`; and `radar gc`."""
+
+from typing import Annotated, Any
+
+import typer
+
+from radar_fleet.cli.common import NEEDS_YOU, Json, TaskId, emit, warn, with_session
+from radar_fleet.coordinator.ipc import request
+from radar_fleet.errors import RadarError
+from radar_fleet.model import State, Task, parse_task_id
+from radar_fleet.operations.opening import check_agent
+from radar_fleet.registry import tasks
+from radar_fleet.session import Session
+from radar_fleet.views.task_objects import label, task_object
+from radar_fleet.views.text import count, last_lines
+
+Tasks = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="[T...]", help="By default, all that are ready for it."),
+]
+
+_OUTPUT_LINES = 20
+
+
+@with_session
+async def dispatch(
+    session: Session,
+    task: TaskId,
+    agent: Annotated[
+        str | None, typer.Option(metavar="A", help="Instead of the next in line.")
+    ] = None,
+    host: Annotated[str | None, typer.Option(metavar="H", help="Instead of the freest.")] = None,
+    changed: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="For a retry: what is different this time.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Start one attempt at a task, and leave it working.
+
+    Example:
+      radar dispatch T12
+    """
+    _require_laptop(session)
+    if agent is not None:
+        check_agent(session.config, agent)
+    if host is not None and host not in session.config.hosts:
+        raise RadarError(f"There is no host {host}.", "`radar host list` shows them.")
+    choices = {"who": session.who, "agent": agent, "host": host, "changed": changed}
+    done = await request(session, "dispatch", tasks=[parse_task_id(task)], **choices)
+    (attempt,) = done["attempts"]
+    emit(attempt, as_json, f"{_where(attempt)} has started. Next: radar collect --wait")
+
+
+@with_session
+async def collect(
+    session: Session,
+    wait: Annotated[bool, typer.Option("--wait", help="Until running attempts end.")] = False,
+    as_json: Json = False,
+) -> int:
+    """Bring in the work and the claims of attempts that have ended.
+
+    Example:
+      radar collect --wait
+    """
+    done = await request(session, "collect", wait=wait)
+    ended = await tasks.by_id(
+        session.registry, [parse_task_id(a["task"]) for a in done["collected"]]
+    )
+    lines = [
+        *map(_standing, ended.values()),
+        *(f"{_where(a)} is at work." for a in done["running"]),
+    ]
+    emit(done, as_json, "\n".join(lines) or "No attempt is running.")
+    for problem in done["unreached"].values():
+        warn(f"radar: {problem}")
+    return 1 if done["unreached"] else 0
+
+
+@with_session
+async def verify(session: Session, task: Tasks = None, as_json: Json = False) -> int:
+    """Run a task's acceptance command on its work. For a landed task, run it again as it landed.
+
+    Example:
+      radar verify T12
+    """
+    _require_laptop(session)
+    done = await request(session, "verify", tasks=list(map(parse_task_id, task or ())))
+    found = (await tasks.by_id(session.registry, done["tasks"])).values()
+    lines, objects = [], []
+    for each in found:
+        again = done["rechecks"].get(each.name)
+        result = again["result"] if again else "pass" if each.record else "fail"
+        objects.append(task_object(each) | {"result": result})
+        if again:
+            lines += last_lines(again["output"], _OUTPUT_LINES)
+        lines.append(
+            f"{each.name}: {result} on {again['commit'][:12]}." if again else _standing(each)
+        )
+    data = objects[0] if task and len(task) == 1 else objects
+    emit(data, as_json, "\n".join(lines) or "No task is waiting to be verified.")
+    return 0 if all(each["result"] == "pass" for each in objects) else 1
+
+
+@with_session
+async def integrate(session: Session, task: Tasks = None, as_json: Json = False) -> int:
+    """Merge verified work, run the gate on the result, and land it if that passes.
+
+    Example:
+      radar integrate
+    """
+    _require_laptop(session)
+    done = await request(session, "integrate", tasks=list(map(parse_task_id, task or ())))
+    found = (await tasks.by_id(session.registry, done["tasks"])).values()
+    lines = list(map(_standing, found)) or ["No task is waiting to land."]
+    emit(list(map(task_object, found)), as_json, "\n".join([*lines, *done["obstacles"]]))
+    if any(not each.record for each in found):
+        return 1
+    return NEEDS_YOU if done["obstacles"] or any(not each.landed for each in found) else 0
+
+
+@with_session
+async def gc(session: Session, as_json: Json = False) -> None:
+    """Free disk here and on the hosts. The only copy of any work is never removed.
+
+    Example:
+      radar gc
+    """
+    done = await request(session, "gc")
+    lines = [f"Here: removed the check trees of {count(done['check_trees'], 'project')}."]
+    for name, freed in done["hosts"].items():
+        kept = f"; kept {count(freed['quarantined'], 'quarantined tree')}" * bool(
+            freed["quarantined"]
+        )
+        lines.append(
+            f"{name}: removed {count(freed['attempts'], 'old log')} and "
+            f"{count(freed['trees'], 'idle tree')}, {freed['bytes'] / 2**20:,.0f} MB{kept}."
+        )
+    emit(done, as_json, "\n".join([*lines, *done["unreached"].values()]))
+
+
+def _require_laptop(session: Session) -> None:
+    from radar_fleet.operations.doctor.laptop_checks import require_laptop
+
+    require_laptop(session.config)
+
+
+def _where(attempt: dict[str, Any]) -> str:
+    return f"{attempt['attempt']} ({attempt['agent']} on {attempt['host']})"
+
+
+def _standing(task: Task) -> str:
+    if task.landed:
+        return f"{task.name} landed as {task.landed[:12]}."
+    if task.fix:
+        return f"{task.name} is {task.state}. {task.reason}\nNext: {task.fix}"
+    if task.state is State.OPEN and task.failure:
+        summary, _, output = task.failure.partition("\n")
+        return "\n".join(
+            [*last_lines(output, _OUTPUT_LINES), f"{task.name} is open again. {summary}"]
+        )
+    step = {State.CLAIMED: f"verify {task.name}", State.VERIFIED: "integrate"}.get(task.state)
+    then = task.reason or (f"Next: radar {step}" if step else "")
+    return f"{task.name} is {label(task)}. {then}".rstrip()

@@ -1,0 +1,72 @@
+"""`radar task submit`, `revert` and `retire`."""
+
+from typing import Annotated
+
+import typer
+
+from radar_fleet.cli.common import NEEDS_YOU, Json, Reason, TaskId, emit, with_session
+from radar_fleet.model import State, Task, parse_task_id
+from radar_fleet.operations import own_work
+from radar_fleet.session import Session
+from radar_fleet.views.task_objects import task_object
+
+
+@with_session
+async def submit(
+    session: Session,
+    task: TaskId,
+    ref: Annotated[str, typer.Argument(metavar="REF", help="A branch, tag or commit of yours.")],
+    as_json: Json = False,
+) -> int:
+    """Put your own fix for a task through the gate, and land it if it passes.
+
+    Example:
+      radar task submit T12 my-fix
+    """
+    claimed = await own_work.submit(session, parse_task_id(task), ref)
+    return _report(await own_work.through_the_gate(session, claimed), as_json)
+
+
+@with_session
+async def revert(
+    session: Session, task: TaskId, reason: Reason = None, as_json: Json = False
+) -> int:
+    """Undo a landed task with a new commit, which has to pass the gate.
+
+    Example:
+      radar task revert T12 --reason "It rounds the wrong way"
+    """
+    claimed = await own_work.revert(session, parse_task_id(task), reason)
+    return _report(await own_work.through_the_gate(session, claimed), as_json)
+
+
+@with_session
+async def retire(
+    session: Session,
+    tasks: Annotated[list[str], typer.Argument(metavar="T...", help="Tasks that have landed.")],
+    reason: Reason = None,
+    as_json: Json = False,
+) -> None:
+    """Stop a landed task's command from gating later work. Tasks that it blocked can continue.
+
+    Example:
+      radar task retire T3 --reason "T12 replaces that endpoint"
+    """
+    retired = await own_work.retire(session, [parse_task_id(task) for task in tasks], reason)
+    said = "\n".join(f"{task.name}'s command no longer gates landings." for task in retired)
+    emit([task_object(task) for task in retired], as_json, said)
+
+
+def _report(task: Task, as_json: bool) -> int:
+    if task.landed:
+        said, code = f"{task.name} landed as {task.landed[:12]}.", 0
+    elif task.resume == State.OPEN and task.charges >= task.cap:
+        said, code = f"{task.name} did not pass. {task.failure}\nNext: {task.fix}", NEEDS_YOU
+    elif task.fix:
+        said, code = f"{task.name} has not landed. {task.reason}\nNext: {task.fix}", NEEDS_YOU
+    elif task.state is State.OPEN:
+        said, code = f"{task.name} did not pass, and is open again. {task.failure}", 1
+    else:
+        said, code = f"{task.name} is {task.state}, not landed. `radar status` says why.", 1
+    emit(task_object(task), as_json, said)
+    return code

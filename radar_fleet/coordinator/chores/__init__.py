@@ -1,0 +1,1 @@
+"""What a run sees to beside the tasks themselves."""

@@ -1,0 +1,1 @@
+"""Hearing from hosts, and bringing finished work to this machine."""

@@ -1,0 +1,1 @@
+"""Handing an open task to an agent on a host."""

@@ -1,0 +1,1 @@
+"""Merging verified work, gating the result, and moving the branches."""

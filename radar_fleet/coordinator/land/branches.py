@@ -1,0 +1,240 @@
+"""Keeping a project's trunk, the user's branch and the registry in step."""
+
+import time
+from collections.abc import Hashable, Sequence
+
+import anyio
+from anyio.to_thread import run_sync
+
+from radar_fleet.config import Project
+from radar_fleet.coordinator.chores.disk_space import crowded
+from radar_fleet.coordinator.driver import Driver
+from radar_fleet.coordinator.verify.gate_commands import (
+    Gate,
+    by_job,
+    not_passing,
+    rechecked,
+    summarize,
+)
+from radar_fleet.errors import RadarError, Refused
+from radar_fleet.model import Check, Purpose, Resource, Task
+from radar_fleet.registry import fleet, landings, pauses, work
+from radar_fleet.registry.database import Reader
+from radar_fleet.repo.publish import InTheWay
+from radar_fleet.repo.trunk import Heads, Trunk
+
+FAULT = "trunk"
+
+RETRY_AFTER = 60.0  # for a signature or a push that failed: both can take long to say no
+
+Record = tuple[Task | None, Purpose, Check]
+
+
+class Paused(RadarError):
+    """The project waits for the user, and its pause says why."""
+
+
+async def current_base(driver: Driver, project: Project) -> str:
+    """The trunk commit that new work starts from, with the user's commits taken in."""
+    return await line_of(driver, project).take_in()
+
+
+async def prepare(driver: Driver, project: Project) -> None:
+    """Settle a landing that was cut short, pause or resume the project, and publish."""
+    line = line_of(driver, project)
+    try:
+        await line.take_in()
+        await line.publish()
+    except Paused:
+        return
+
+
+def line_of(driver: Driver, project: Project) -> "Line":
+    key = ("trunk", project.name, project.path, project.branch)
+    line = driver.keep(key, lambda: Line(driver, project))
+    line.project = project
+    return line
+
+
+class Line:
+    """Every move of one project's branches goes through here, one at a time."""
+
+    def __init__(self, driver: Driver, project: Project) -> None:
+        self.driver = driver
+        self.registry = driver.registry
+        self.project = project
+        self.trunk = Trunk(driver.git(project), project.branch or "")
+        self._turn = anyio.Lock(fast_acquire=True)
+        self._pushing = anyio.Lock(fast_acquire=True)
+        self._in_doubt = True  # there may be an intent that was never settled
+        self._may_be_paused = True
+        self._signs = False
+        self._failed: dict[Hashable, tuple[RadarError, float]] = {}
+        self._behind: object = object()  # what the registry says, once we have written it
+        self._pushed: tuple[str, str] | None = None
+
+    async def take_in(self) -> str:
+        async with self._turn:
+            return (await self._heads()).trunk
+
+    async def land(
+        self, old: str, tip: str, members: Sequence[tuple[Task, str]], records: Sequence[Record]
+    ) -> bool:
+        """Move trunk to a tip that passed the gate. False if anything it rested on has changed."""
+        async with self._turn:
+            return (await self._heads()).trunk == old and await self._move(
+                old, tip, members, records
+            )
+
+    async def publish(self) -> None:
+        """Bring the user's branch, and its remote if they asked, up to trunk where that is safe."""
+        behind: RadarError | None = None
+        async with self._turn:
+            if await fleet.latch(self.registry) == "stop":
+                return
+            heads = await self._heads()
+            if heads.main != heads.trunk:
+                # On a full disk, git would leave the user's files cut short.
+                if crowded([self.project.path]):
+                    return
+                try:
+                    await run_sync(self.trunk.publish, heads)
+                except InTheWay as error:
+                    behind = error
+        behind = behind or await self._push(heads.trunk)
+        if self._behind != (behind and behind.cause):
+            async with self.registry.transaction() as tx:
+                await landings.set_behind(tx, self.project.name, behind)
+            self._behind = behind and behind.cause
+
+    async def pause(self, error: RadarError) -> Paused:
+        resource = Resource(project=self.project.name)
+        self._may_be_paused = True
+        async with self.registry.transaction() as tx:
+            if await self._paused_for(tx) not in (None, error.cause):
+                await pauses.lift(tx, resource)
+            await pauses.pause(tx, resource, FAULT, error.cause, fix=error.fix)
+        return Paused(error.cause, error.fix)
+
+    async def cannot_sign(self, error: RadarError) -> Paused:
+        self._signs = False
+        self._failed["signing"] = (error, time.monotonic() + RETRY_AFTER)
+        return await self.pause(error)
+
+    async def _paused_for(self, db: Reader) -> str | None:
+        ours = (Resource(project=self.project.name), FAULT)
+        found = [p.reason for p in await pauses.active(db) if (p.resource, p.fault) == ours]
+        return found[0] if found else None
+
+    async def _heads(self) -> Heads:
+        try:
+            if self._in_doubt:
+                await self._reconcile()
+            heads = self.trunk.unmoved() or await run_sync(self.trunk.take_in)
+            if not self._signs:
+                await self._prove_signing(heads.trunk)
+            while heads.diverged:
+                await self._join(heads)
+                heads = await run_sync(self.trunk.take_in)
+        except RadarError as error:
+            if isinstance(error, Refused) or not error.fix:
+                raise  # STOP, or git's own trouble, which is tried again
+            raise await self.pause(error) from None
+        if self._may_be_paused:
+            async with self.registry.transaction() as tx:
+                if await self._paused_for(tx):
+                    await pauses.lift(tx, Resource(project=self.project.name))
+            self._may_be_paused = False
+        return heads
+
+    async def _prove_signing(self, commit: str) -> None:
+        self._raise_known("signing")
+        try:
+            await run_sync(self.trunk.prove_signing, commit)
+        except RadarError as error:
+            self._failed["signing"] = (error, time.monotonic() + RETRY_AFTER)
+            raise
+        self._signs = True
+
+    def _raise_known(self, key: Hashable) -> None:
+        error, until = self._failed.get(key, (None, 0))
+        if error and time.monotonic() < until:
+            raise error.with_traceback(None)
+
+    async def _reconcile(self) -> None:
+        if intent := await landings.open_intent(self.registry, self.project.name):
+            landed = await run_sync(self.trunk.holds, intent.tip)
+            async with self.registry.transaction() as tx:
+                await (landings.complete if landed else landings.void)(tx, intent)
+        self._in_doubt = False
+
+    async def _move(
+        self, old: str, tip: str, members: Sequence[tuple[Task, str]], records: Sequence[Record]
+    ) -> bool:
+        name = self.project.name
+        with anyio.CancelScope(shield=True):
+            async with self.registry.transaction() as tx:
+                intent = await landings.intend(tx, name, old, tip, members)
+                if intent is None:
+                    return False
+                for task, purpose, check in records:
+                    await work.add_record(tx, name, task, purpose, check)
+            self._in_doubt = True
+            try:
+                await run_sync(self.trunk.advance, old, tip)
+            except InTheWay as error:
+                await self._reconcile()
+                raise await self.pause(error) from None
+            async with self.registry.transaction() as tx:
+                await landings.complete(tx, intent)
+            self._in_doubt = False
+        return True
+
+    async def _join(self, heads: Heads) -> None:
+        """Merge the user's commits with unpublished work. Main will move there, so it is gated."""
+        gate = Gate(self.driver, self.project)
+        landed = by_job(await rechecked(self.driver, self.project))
+        jobs = (*filter(None, [gate.check]), *landed)
+        self._raise_known((heads, jobs))
+        await fleet.obey_latch(self.registry, starting=False)
+        tip = await run_sync(self.trunk.join, heads)
+        results = await gate.run(tip, jobs)
+        reds = not_passing(results)
+        excused = await gate.red_on(heads.trunk, [job for job in reds if job != gate.check])
+        records: list[Record] = [
+            (None, "check" if job == gate.check else "recheck", check)
+            for job, check in results.items()
+        ]
+        broken = next((job for job in reds if job not in excused), None)
+        if broken is None:
+            if (await run_sync(self.trunk.take_in)) == heads:
+                await self._move(heads.trunk, tip, [], records)
+            return
+        async with self.registry.transaction() as tx:
+            await work.add_record(tx, self.project.name, *records[list(results).index(broken)])
+        said = "fail" if reds[broken].result == "fail" else "cannot be checked with"
+        why = f"{said} {summarize(broken.command)} once merged with landed work"
+        error = await run_sync(self.trunk.cannot_join, why)
+        # A result stands until one of the branches moves; a failure to check is tried again.
+        wait = float("inf") if reds[broken].result == "fail" else RETRY_AFTER
+        self._failed[heads, jobs] = (error, time.monotonic() + wait)
+        raise error
+
+    async def _push(self, commit: str) -> RadarError | None:
+        remote = self.project.push
+        async with self._pushing:
+            if remote is None or self._pushed == (remote, commit):
+                return None
+            # The user's own commits go along with landed work, but never by themselves.
+            last = await landings.last_landed(self.registry, self.project.name, 1)
+            if not last:
+                return None
+            try:
+                self._raise_known(("push", remote))
+                await run_sync(self.trunk.push, remote, commit, last[0].landed or commit)
+            except RadarError as error:
+                if error is not self._failed.get(("push", remote), (None,))[0]:
+                    self._failed["push", remote] = (error, time.monotonic() + RETRY_AFTER)
+                return error
+            self._pushed = (remote, commit)
+        return None

@@ -1,0 +1,1 @@
+"""What agents and checks run in: installed dependencies, toolchains and the sandbox."""

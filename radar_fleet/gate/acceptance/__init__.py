@@ -1,0 +1,1 @@
+"""Reading a command before it runs."""

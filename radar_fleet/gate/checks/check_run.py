@@ -1,0 +1,206 @@
+"""One project's checks, from a commit to a result. All of this blocks, and runs in threads."""
+
+import os
+import shutil
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import NamedTuple
+
+from radar_fleet.config import Config, Project
+from radar_fleet.environment import provision
+from radar_fleet.errors import RadarError
+from radar_fleet.gate.checks import environment_reuse, runner_output
+from radar_fleet.gate.checks.check_sandbox import CheckSandbox, NoSandbox, Supply
+from radar_fleet.gate.checks.check_trees import CheckTree
+from radar_fleet.gate.checks.checkout import Checkout, copied_files, project_env
+from radar_fleet.gate.checks.command_process import Ran
+from radar_fleet.gate.checks.hints import hints
+from radar_fleet.gate.checks.setup_cache import SetupCache
+from radar_fleet.model import Check, Result
+from radar_fleet.repo.objects import objects
+from radar_fleet.repo.store import store_of
+from radar_fleet.system.secrets import Redactor, secret_values, secrets_in_files
+
+SETUP_FAILED = "The setup failed"
+
+HEAD, TAIL = 4_000, 12_000  # characters of output that a record keeps
+
+_CARGO_BUILDS = tuple(f"target/debug/{name}" for name in ("deps", "build", ".fingerprint"))
+# Where the user's download cache cannot be lent, the downloads are kept with the setup's results.
+_FETCHES = {"Cargo.lock": "cargo fetch --locked", "go.sum": "go mod download"}
+
+
+class Order(NamedTuple):
+    commit: str
+    command: str
+    env: Mapping[str, str]
+    setup: str | None
+    set_up_again: bool = False
+
+
+class ProjectChecks:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._trees: dict[int, CheckTree] = {}
+        self._setups = SetupCache(folder / "setups")
+        self._enclosure: CheckSandbox | None = None
+
+    def enclosure(self, config: Config, project: Project) -> CheckSandbox:
+        known = self._enclosure
+        if known is None or known.config != config or not known.checkout.is_current(project):
+            kind = NoSandbox if config.sandbox == "off" else CheckSandbox
+            known = self._enclosure = kind(
+                config, Checkout(project, store_of(config, project)), self._folder
+            )
+        return known
+
+    def check(self, enclosure: CheckSandbox, slot: int, order: Order) -> tuple[Check, bool]:
+        """The result, and whether the machine slept meanwhile."""
+        checkout = enclosure.checkout
+        if slot not in self._trees:
+            self._trees[slot] = CheckTree(self._folder / str(slot), checkout.store)
+        return _Run(enclosure, self._setups, self._trees[slot], slot, order).check()
+
+
+class _Run:
+    def __init__(
+        self, enclosure: CheckSandbox, setups: SetupCache, tree: CheckTree, slot: int, order: Order
+    ) -> None:
+        self.enclosure, self.setups, self.tree, self.order = enclosure, setups, tree, order
+        self.checkout = enclosure.checkout
+        self.env = project_env(self.checkout.project)
+        self.slot = {"RADAR_SLOT": str(slot)}
+        self.files: dict[str, bytes] = {}
+        self.stack = ExitStack()
+
+    def check(self) -> tuple[Check, bool]:
+        commit, command, tree = self.order.commit, self.order.command, ""
+        try:
+            tree = objects(self.checkout.store).tree_of(commit)
+            self.files = copied_files(self.checkout.project)
+            self._move()
+            with self.stack:
+                env = {**self.env, **self.order.env, **self.slot}
+                ran = self.enclosure.run(self.tree, command, env, self._supplies(), self.files)
+            result, notes = self._judge(ran)
+        except Exception as error:
+            said = str(error) if isinstance(error, RadarError) else f"Could not check: {error}"
+            return Check("error", command, commit, tree, None, 0, self._for_record(said)), False
+        output = self._for_record("".join([ran.output, *(f"\nradar: {note}" for note in notes)]))
+        return Check(result, command, commit, tree, ran.exit_code, ran.duration, output), ran.slept
+
+    def _move(self) -> None:
+        checkout = self.checkout
+        self.tree.move(self.order.commit, checkout.stores[0], self.enclosure.store, checkout.refs)
+
+    def _supplies(self) -> list[Supply]:
+        setup = self.checkout.project.setup if self.order.setup is None else self.order.setup
+        supplies = self._unconfigured() if setup is None else []
+        if setup:
+            supplies.append(self._set_up(setup))
+        if (self.tree.path / "Cargo.toml").exists():
+            supplies += self._cargo_builds(supplies)
+        return supplies
+
+    def _unconfigured(self) -> list[Supply]:
+        checkout, tree = self.checkout, self.tree.path
+        plan = environment_reuse.Reuse([], provision.infer_setup(tree), None)
+        if checkout.environments:
+            plan = environment_reuse.plan(checkout, tree, provision.manifests(self._tracked()))
+        elif checkout.manifests and not plan.setup:
+            self._refuse_installed_copy()
+        commands = [plan.setup] if plan.setup else []
+        fetches = [
+            f"({command} || true)" for name, command in _FETCHES.items() if (tree / name).exists()
+        ]
+        if fetches and not isinstance(self.enclosure, NoSandbox) and not self.enclosure.lends:
+            commands += fetches
+        borrowed = [Supply(checkout.path, plan.borrowed, checkout.path)] if plan.borrowed else []
+        if not commands:
+            return borrowed
+        try:
+            return [*borrowed, self._set_up(" && ".join(commands))]
+        except RadarError:
+            if not plan.fallback:
+                raise
+            self._move()
+            return [Supply(checkout.path, [*plan.borrowed, *plan.fallback], checkout.path)]
+
+    def _tracked(self) -> list[str]:
+        return self.tree.git.paths("ls-files", "-z")
+
+    def _refuse_installed_copy(self) -> None:
+        python = shutil.which("python3", path=self.enclosure.env["PATH"])
+        if python and (
+            copy := environment_reuse.installed_copy(Path(python).parent.parent, self.checkout.path)
+        ):
+            why = f"{python} would import its installed copy of {copy}"
+            cause = f"{environment_reuse.NEEDS_SETUP}: {why}."
+            raise RadarError(cause, "Add one to the project in config.toml, or install with -e.")
+
+    def _set_up(self, command: str) -> Supply:
+        root = self.enclosure.root(self.tree)
+        terms = {**self.env, "sandbox": self.enclosure.config.sandbox}
+
+        def run(home: Path) -> None:
+            # Checks throw their writes away, so each would compile all that it imports again.
+            env = {"UV_COMPILE_BYTECODE": "1", **self.env, **self.slot}
+            ran = self.enclosure.run(self.tree, command, env, [], self.files, home)
+            if ran.exit_code != 0:
+                how = "ran out of time" if ran.exit_code is None else f"exited with {ran.exit_code}"
+                raise RadarError(f"{SETUP_FAILED}: `{command}` {how}.\n{ran.output}")
+
+        setup = provision.Setup(self.tree.git, command, terms, self.files)
+        again = self.order.set_up_again
+        made = self.stack.enter_context(
+            self.setups.result(self.tree, setup, root, run, again=again)
+        )
+        self._move()
+        return made
+
+    def _cargo_builds(self, supplies: Sequence[Supply]) -> list[Supply]:
+        """The user's compiled dependencies. Cargo goes by mtimes, so the tree's are made new."""
+        source = self.checkout.path
+        is_free = not os.path.lexists(self.tree.path / "target")
+        if not is_free or any("target" in supply.names for supply in supplies):
+            return []
+        if not all((source / name).is_dir() for name in _CARGO_BUILDS) or not self.enclosure.lends:
+            return []
+        for name in self._tracked():
+            os.utime(self.tree.path / name, follow_symlinks=False)
+        return [Supply(source, _CARGO_BUILDS, source)]
+
+    def _judge(self, ran: Ran) -> tuple[Result, list[str]]:
+        if ran.exit_code is None:
+            limit = self.enclosure.config.verify_timeout
+            return "fail", [f"timed out after {limit:g} s (verify_timeout)."]
+        if ran.exit_code:
+            if "No space left on device" in ran.output and self._disk_is_full():
+                raise RadarError(f"No space left on device at {self.tree.path}.", "Free some.")
+            return "fail", list(hints(self.enclosure, self.tree, ran.output))[:3]
+        if ran.whole and (runner := runner_output.ran_nothing(ran.output, self._read)):
+            return "fail", [f"{runner} {runner_output.NO_TESTS}, so the command proves nothing."]
+        if ran.whole and (
+            runner := runner_output.ended_early(self.order.command, ran.output, self._read)
+        ):
+            return "fail", [f"{runner} was made to exit before it gave a result."]
+        return "pass", []
+
+    def _disk_is_full(self) -> bool:
+        return shutil.disk_usage(self.tree.folder).free < 64 << 20
+
+    def _read(self, name: str) -> str:
+        store = objects(self.checkout.store)
+        path = name.removeprefix(f"{self.enclosure.root(self.tree)}/")
+        return store.text(store.find(self.order.commit, path))
+
+    def _for_record(self, output: str) -> str:
+        if not output:
+            return output
+        secrets = [*secret_values(self.env), *secret_values(self.order.env)]
+        secrets += secrets_in_files(self.files.values())
+        output = Redactor(secrets)(output).replace("\0", "")
+        if len(output) <= HEAD + TAIL:
+            return output
+        return f"{output[:HEAD]}\n[... output left out ...]\n{output[-TAIL:]}"

@@ -1,0 +1,89 @@
+"""What checks take from the user's checkout: its objects, tags, environments and ignored files."""
+
+import os
+import time
+from functools import cached_property
+from pathlib import Path
+
+from radar_fleet.config import Project
+from radar_fleet.environment import provision
+from radar_fleet.errors import RadarError
+from radar_fleet.system.git import Git
+
+COPY_LIMIT = 16 << 20  # bytes in all: they travel to the host with every attempt
+
+_FRESH = 15.0  # seconds for which a look at the checkout is good
+
+
+class Checkout:
+    """One look at a checkout, taken as each part is first needed."""
+
+    def __init__(self, project: Project, store: Git) -> None:
+        self.project = project
+        self.path = project.path.resolve()
+        self.git = Git(self.path)
+        self.store = store  # holds the commits that are checked
+        self._taken = time.monotonic()
+
+    def is_current(self, project: Project) -> bool:
+        return project == self.project and time.monotonic() - self._taken < _FRESH
+
+    @cached_property
+    def stores(self) -> list[Path]:
+        """The folder of its objects, then any that it borrows objects from."""
+        shared = provision.shared_git_folder(self.path) or [self.path / ".git"]
+        found = [(shared[0] / "objects").resolve()]
+        for store in found:
+            if (listed := store / "info/alternates").exists():
+                others = [(store / line).resolve() for line in listed.read_text().splitlines()]
+                found += [other for other in others if other not in found and other.is_dir()]
+        return found
+
+    @cached_property
+    def refs(self) -> str:
+        """Tags and the project's branch, for tools that take a version or a diff from them."""
+        wanted = ("refs/tags", f"refs/heads/{self.project.branch}")
+        return self.git.text("for-each-ref", "--format=%(objectname) %(refname)", *wanted)
+
+    @cached_property
+    def untracked(self) -> list[str]:
+        return provision.untracked(self.git)
+
+    @cached_property
+    def environments(self) -> list[str]:
+        return provision.environments(self.path, self.untracked)
+
+    @cached_property
+    def manifests(self) -> list[str]:
+        return provision.manifests(self.git.paths("ls-files", "-z"))
+
+
+def project_env(project: Project) -> dict[str, str]:
+    passed = {name: os.environ[name] for name in project.pass_env if name in os.environ}
+    return {**passed, **project.env}
+
+
+def copied_files(project: Project) -> dict[str, bytes]:
+    """The files that `copy` names, by path in the tree. It may name folders and patterns."""
+    files: dict[str, bytes] = {}
+    room = COPY_LIMIT
+    for name in project.copy:
+        where = f"`copy` of project {project.name}"
+        if name.startswith(("/", "~")) or {"..", ".git"} & set(Path(name).parts) or name in ".":
+            cause = f"{where} names {name!r}, which is not a file of its checkout."
+            raise RadarError(cause, "Give a relative path, or use `sandbox_read`.")
+        exact = project.path / name
+        found = [exact] if exact.exists() else sorted(project.path.glob(name))
+        if not found:
+            raise RadarError(f"{where} names {exact}, which is missing.", "Make it, or drop it.")
+        for path in (file for top in found for file in (top, *top.rglob("*")) if file.is_file()):
+            if (room := room - path.stat().st_size) < 0:
+                cause = f"{where} comes to over {COPY_LIMIT >> 20} MB."
+                raise RadarError(cause, "Have `setup` fetch large files, or use `sandbox_read`.")
+            try:
+                files[str(path.relative_to(project.path))] = path.read_bytes()
+            except OSError as error:
+                raise RadarError(
+                    f"Cannot read {path}: {error.strerror}.", f"See {where}."
+                ) from None
+    return files

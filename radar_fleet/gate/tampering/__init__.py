@@ -1,0 +1,1 @@
+"""Finding work that passes only because it changed its tests."""

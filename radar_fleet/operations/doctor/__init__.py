@@ -1,0 +1,1 @@
+"""Finding what would spoil the night, before it starts."""

@@ -1,0 +1,39 @@
+"""Looking at an attempt on its host. This takes no lock, and writes nothing."""
+
+from typing import Any
+
+from radar_fleet.errors import HostError, RadarError
+from radar_fleet.hosts.channel import CallFailed
+from radar_fleet.hosts.link import connect
+from radar_fleet.registry import attempts, fleet, tasks
+from radar_fleet.session import Session
+
+
+async def inspect(session: Session, number: int) -> dict[str, Any]:
+    """The recovery record of the task's latest attempt. What cannot be seen is unknown."""
+    db = session.registry
+    task = await tasks.get(db, number)
+    if not (history := await attempts.of_task(db, number)):
+        raise RadarError(f"No agent has started on {task.name}.", "`radar run` starts one.")
+    attempt = history[-1]
+    about = {"task": task.name, "attempt": attempt.id, "agent": attempt.agent, "host": attempt.host}
+    try:
+        if (host := session.config.hosts.get(attempt.host)) is None:
+            raise HostError(f"The host {attempt.host} is no longer configured.", "Add it again.")
+        async with connect(host, await fleet.fleet_id(db)) as link:
+            record = await link.inspect(attempt.id, attempt.cursor)
+    except HostError as error:
+        record = {
+            "incarnation": attempt.incarnation,
+            "verdict": "unknown",
+            "source": "failed probe" if isinstance(error, CallFailed) else "host unreachable",
+            "endpoint": "unknown",
+            "evidence": {},
+            "queue": {"head": None, "cursor": attempt.cursor, "behind": None},
+            "next_action": str(error),
+            "restart_authorized": False,
+        }
+    if attempt.state == "ended":
+        then = f"It has ended. `radar task show {task.name}` says what came of it."
+        record |= {"verdict": "dead", "source": attempt.source, "next_action": then}
+    return about | record

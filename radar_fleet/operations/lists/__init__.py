@@ -1,0 +1,1 @@
+"""Opening tasks from a feature list."""

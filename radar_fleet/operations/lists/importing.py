@@ -1,0 +1,191 @@
+"""Importing a feature list: all of it or none, and as often as the user likes."""
+
+import graphlib
+import json
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from radar_fleet.backlog.items import FeatureList, Item, read_list
+from radar_fleet.errors import RadarError
+from radar_fleet.model import NewTask, State, Task, parse_task_id, task_name
+from radar_fleet.operations.lists.item_links import (
+    Digests,
+    ItemLink,
+    digests,
+    find_links,
+    save_links,
+)
+from radar_fleet.operations.lists.item_terms import Findings, Terms
+from radar_fleet.registry import decisions, tasks, work
+from radar_fleet.registry.database import Reader, Transaction
+from radar_fleet.session import Session
+
+Action = Literal["opened", "updated", "unchanged"]
+
+_REASON = "its list was imported again"
+
+
+class ImportedItem(NamedTuple):
+    item: str
+    task: int | None  # None: a dry run would open it
+    action: Action
+    claimed: bool
+    goal: str
+    accept: str
+    after: list[str]  # task ids; in a dry run, "item 3" for one that has no task yet
+
+
+class Imported(NamedTuple):
+    file: Path
+    items: list[ImportedItem]
+    verified: int
+    warnings: list[str]
+    dry_run: bool
+
+    def as_json(self) -> dict[str, Any]:
+        items = [i._asdict() | {"task": i.task and task_name(i.task)} for i in self.items]
+        return self._asdict() | {"file": str(self.file), "items": items}
+
+
+class _Step(NamedTuple):
+    item: Item
+    new: NewTask
+    imported: Digests
+    task: Task | None  # None: it is to be opened
+    changed: list[str]  # the fields that the list has changed
+
+    @property
+    def claims(self) -> bool:
+        untouched = not self.task or (self.task.state is State.OPEN and not self.task.commit_id)
+        return self.item.done and untouched
+
+    def outcome(self, task: int | None, after: list[str]) -> ImportedItem:
+        differs = self.changed or self.claims
+        action: Action = "opened" if not self.task else "updated" if differs else "unchanged"
+        goal, accept = self.new.goal, self.new.accept
+        return ImportedItem(self.item.id, task, action, self.claims, goal, accept, after)
+
+
+async def import_list(
+    session: Session,
+    path: Path,
+    project: str | None = None,
+    accept: str | None = None,
+    parallel: bool = False,
+    *,
+    dry_run: bool = False,
+) -> Imported:
+    """Raises RadarError with every problem, and with nothing changed, if there is any."""
+    features = read_list(path.expanduser().resolve(), parallel=parallel)
+    links = await find_links(session.registry, features)
+    terms = Terms(session, features, project, accept)
+    wanted = await terms.of_items({k: (t.project, t.accept) for k, (t, _) in links.items()})
+    async with session.registry.transaction() as tx:
+        # Another import, or the run, may have moved on while the commands were checked.
+        links = await find_links(tx, features)
+        steps = [
+            _plan(item, wanted[item.key], links.get(item.key), terms)
+            for item in features.items
+            if item.key in wanted
+        ]
+        await _check_outside_dependencies(tx, features, terms.problems)
+        if problems := features.problems + terms.problems.lines():
+            cause = "\n  ".join([f"{features.path} cannot be imported:", *problems])
+            raise RadarError(cause, "Nothing was imported. Mend these, and import it again.")
+        ids = {step.item.key: step.task.id for step in steps if step.task}
+        if not dry_run:
+            await _apply(tx, session.who, steps, ids)
+            saved = {step.item.key: (ids[step.item.key], step.imported) for step in steps}
+            await save_links(tx, features.path, saved)
+    for key, (task, _) in links.items():
+        if key not in wanted and not task.finished:
+            note = "no longer in the list, but still to be done. `radar task cancel` drops a task."
+            terms.warnings.add(task.name, note)
+    names = {item.key: f"item {item.id}" for item in features.items}
+    names |= {key: task_name(task) for key, task in ids.items()}
+    return Imported(
+        features.path,
+        [s.outcome(ids.get(s.item.key), [names.get(k, k) for k in s.item.after]) for s in steps],
+        sum(bool(step.task and step.task.landed) for step in steps),
+        features.warnings + terms.warnings.lines(),
+        dry_run,
+    )
+
+
+async def count_verified(db: Reader, ids: list[int]) -> int:
+    """How many of these tasks have passed on trunk. No file's word counts."""
+    sql = "SELECT count(landed) FROM tasks WHERE id IN (SELECT value FROM json_each(?))"
+    return int(await db.value(sql, json.dumps(ids)))
+
+
+def _plan(item: Item, new: NewTask, link: ItemLink | None, terms: Terms) -> _Step:
+    imported = digests(new, item.after)
+    if link is None:
+        return _Step(item, new, imported, None, [])
+    task = link.task
+    changed = [name for name, digest in imported.items() if link.imported.get(name) != digest]
+    new_terms = not {"goal", "accept"}.isdisjoint(changed)
+    elsewhere = task.project != new.project
+    if task.finished and (elsewhere or "goal" in changed or (new_terms and not item.done)):
+        # The id has a new meaning, as when one PRD follows another. The old pass is not for this.
+        return _Step(item, new, imported, None, [])
+    if elsewhere:
+        fix = "To move a task, cancel it first."
+        terms.problems.add(item.label, f"already imported into project {task.project}. {fix}")
+    if task.finished or task.landing or task.state is State.DONE:
+        if new_terms and not task.finished:
+            terms.warnings.add(item.label, "already closed, so the change was not applied.")
+        return _Step(item, new, link.imported, task, [])
+    return _Step(item, new, imported, task, [name for name in changed if name != "project"])
+
+
+async def _check_outside_dependencies(db: Reader, features: FeatureList, found: Findings) -> None:
+    keys = {item.key for item in features.items}
+    last = await db.value("SELECT ifnull(max(id), 0) FROM tasks")
+    for item in features.items:
+        for name in item.after:
+            if name not in keys and not 0 < parse_task_id(name) <= last:
+                found.add(item.label, f"depends on {name}, which is neither an item nor a task.")
+
+
+async def _apply(tx: Transaction, who: str, steps: list[_Step], ids: dict[str, int]) -> None:
+    fresh = [step for step in steps if not step.task]
+    opened = await tasks.open_tasks(tx, [step.new for step in fresh])
+    ids.update(zip((step.item.key for step in fresh), opened, strict=True))
+
+    def needs(step: _Step) -> list[int]:
+        return [ids.get(name) or parse_task_id(name) for name in step.item.after]
+
+    moved = [(step, step.task) for step in steps if step.task and "after" in step.changed]
+    await tx.execute_many("DELETE FROM dependencies WHERE task = ?", ((t.id,) for _, t in moved))
+    linked = fresh + [step for step, _ in moved]
+    await tasks.add_dependencies(tx, ((ids[s.item.key], n) for s in linked for n in needs(s)))
+    if moved:
+        await _refuse_circles(tx)
+    for step, task in moved:
+        await tasks.record_change(tx, task, "after", who, new=needs(step), reason=_REASON)
+        tx.log("edited", f"{who} changed after", task.id)
+
+    for step in steps:
+        names = [name for name in step.changed if name != "after"]
+        if step.task and names:
+            fields = {name: getattr(step.new, name) for name in names if name != "pinned"}
+            lists = {name: list(fields[name]) for name in ("may_change", "locks") if name in fields}
+            await decisions.edit(tx, step.task, fields | lists, who, _REASON, step.new.pinned)
+    claims = json.dumps([ids[step.item.key] for step in steps if step.claims])
+    for task in await tasks.select(tx, "id IN (SELECT value FROM json_each(?))", claims):
+        await work.claim(tx, task, None, None)
+
+
+async def _refuse_circles(db: Reader) -> None:
+    """The list has none of its own, but may close one with dependencies that were set by hand."""
+    graph: graphlib.TopologicalSorter[int] = graphlib.TopologicalSorter()
+    waiting = "SELECT task, needs FROM dependencies JOIN tasks ON id = task WHERE waiting"
+    for task, needs in await db.all(waiting):
+        graph.add(task, needs)
+    try:
+        graph.prepare()
+    except graphlib.CycleError as error:
+        circle = " after ".join(map(task_name, reversed(error.args[1][-20:])))
+        cause = f"These tasks would wait for each other: {circle}."
+        raise RadarError(cause, "Nothing was imported. Remove one of those dependencies.") from None

@@ -1,0 +1,60 @@
+"""Opening a task: what is checked before it is stored."""
+
+from radar_fleet.config import Config, Project
+from radar_fleet.config.reading import suggestion
+from radar_fleet.errors import RadarError, UsageError
+from radar_fleet.gate.acceptance.validation import check_command
+from radar_fleet.model import BUILT_IN_AGENTS, GOAL_LIMIT, NewTask, Task
+from radar_fleet.registry import tasks
+from radar_fleet.repo.globs import matcher
+from radar_fleet.session import Session
+
+PRIORITY_LIMIT = 10**9
+
+
+async def open_task(session: Session, new: NewTask) -> tuple[Task, list[str]]:
+    """The stored task, and warnings about it."""
+    warnings = check_task(session.config, await session.project(new.project), new)
+    async with session.registry.transaction() as tx:
+        for needed in new.after:
+            await tasks.get(tx, needed)
+        (opened,) = await tasks.open_tasks(tx, [new])
+        return await tasks.get(tx, opened), warnings
+
+
+def check_task(config: Config, project: Project, new: NewTask) -> list[str]:
+    """Warnings about a task that can be opened. Any other is refused."""
+    check_fields(config, new)
+    return check_command(new.accept, project, new.may_change, [path for path, _ in new.pinned])
+
+
+def check_fields(config: Config, task: NewTask | Task) -> None:
+    check_text(task.goal, "The goal", "Say what the agent is to do.")
+    if task.agent is not None:
+        check_agent(config, task.agent)
+    if abs(task.priority) > PRIORITY_LIMIT:
+        raise UsageError(f"A priority is at most {PRIORITY_LIMIT:,} either way.", "Use a smaller.")
+    for what, values in (("lock's name", task.locks), ("--may-change pattern", task.may_change)):
+        if not all(value.strip() for value in values):
+            raise UsageError(f"A {what} is empty.", "Leave it out.")
+    try:
+        matcher(task.may_change)
+    except ValueError as error:
+        raise UsageError(f"{error}.", "Write --may-change as a line of .gitignore.") from None
+
+
+def check_text(text: str, what: str, fix: str) -> str:
+    if not text.strip():
+        raise UsageError(f"{what} is empty.", fix)
+    if len(text) > GOAL_LIMIT:
+        cause = f"{what} is over the limit of {GOAL_LIMIT:,} characters."
+        raise UsageError(cause, "Commit it as a file, and refer to that.")
+    if "\0" in text:
+        raise UsageError(f"{what} holds a NUL character.", "Take it out.")
+    return text
+
+
+def check_agent(config: Config, name: str) -> None:
+    known = list(dict.fromkeys([*config.agents, *BUILT_IN_AGENTS]))
+    if name not in known:
+        raise RadarError(f"There is no agent {name}.", suggestion(name, known))

@@ -1,0 +1,1 @@
+"""All work on a project's git history: storing, merging, signing and publishing."""

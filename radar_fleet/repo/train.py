@@ -1,0 +1,104 @@
+"""Building a train: each task's work as one commit, in a row on top of trunk."""
+
+import textwrap
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from radar_fleet.model import Task
+from radar_fleet.repo import merge
+from radar_fleet.repo.draft import Draft
+from radar_fleet.repo.globs import exactly, matcher
+from radar_fleet.repo.objects import objects
+from radar_fleet.repo.signing import Identity
+from radar_fleet.system.git import Git
+
+TASK_TRAILER = "Radar-Task"
+
+_SUBJECT_WIDTH = 72
+_BODY_LIMIT = 4000
+
+
+class Car(NamedTuple):
+    task: Task
+    parent: str
+    commit: str  # the same as `parent` for work that trunk already held
+    tree: str
+
+
+class Train(NamedTuple):
+    base: str
+    cars: list[Car]
+    conflicts: list[tuple[Task, list[str]]]  # with `base` itself
+    held: list[tuple[Task, int]]  # each with the task that goes first on its paths
+
+    @property
+    def tip(self) -> str:
+        return self.cars[-1].commit if self.cars else self.base
+
+    @property
+    def members(self) -> list[Task]:
+        return [car.task for car in self.cars]
+
+
+def build(
+    git: Git, identity: Identity, base: str, tasks: Sequence[Task], reserved: Mapping[str, int]
+) -> Train:
+    """A task that conflicts only with a car ahead of it is left out, as that car may not land."""
+    train = Train(base, [], [], [])
+    commits = [task.commit_id for task in tasks if task.commit_id and task.commit_id != task.base]
+    snapshots = merge.snapshots(git, commits, base)
+    draft, base_tree = Draft(git), objects(git).tree_of(base)
+    for task in tasks:
+        parent, below = train.tip, train.cars[-1].tree if train.cars else base_tree
+        work = snapshots.get(task.commit_id or "")
+        if work is None:
+            train.cars.append(Car(task, parent, parent, below))
+            continue
+        if (first := goes_first(git, task, reserved)) is not None:
+            train.held.append((task, first))
+            continue
+        conflicts: list[str] = []
+        if (tree := draft.splice(work.base, work.tree, below)) is None:
+            draft.store()
+            tree, conflicts = merge.apply(git, work, parent)
+        if not conflicts:
+            commit = identity.draft_commit(draft, tree, [parent], message(task))
+            train.cars.append(Car(task, parent, commit, tree))
+        elif parent == base or (conflicts := merge.apply(git, work, base).conflicts):
+            train.conflicts.append((task, conflicts))
+    draft.store()
+    return train
+
+
+def goes_first(git: Git, task: Task, reserved: Mapping[str, int]) -> int | None:
+    """The task that has reserved a path which `task` changes, if any."""
+    if not reserved or task.alone or not (task.base and task.commit_id):
+        return None
+    changed = merge.changed_paths(git, task.base, task.commit_id)
+    return next((reserved[path] for path in changed if path in reserved), None)
+
+
+def free_to_change(git: Git, train: Train) -> list[str]:
+    """Globs for the files that only members with leave to do so have changed."""
+    if len(train.cars) == 1 or not any(task.may_change for task in train.members):
+        return train.members[0].may_change
+    allowed: dict[str, bool] = {}
+    for car in train.cars:
+        has_leave = matcher(car.task.may_change)
+        for path in merge.changed_paths(git, car.parent, car.commit):
+            allowed[path] = allowed.get(path, True) and has_leave(path)
+    return [exactly(path) for path, is_allowed in allowed.items() if is_allowed]
+
+
+def message(task: Task) -> str:
+    title = "".join(c if c.isprintable() else " " for c in task.title[:1000])
+    subject = textwrap.shorten(title, _SUBJECT_WIDTH, placeholder="...")
+    goal = task.goal.strip().replace("\r\n", "\n")
+    body = goal.partition("\n")[2].strip() if subject == task.title else goal
+    if len(body) > _BODY_LIMIT:
+        body = f"{body[:_BODY_LIMIT]}..."
+    # A line of dashes would hide the trailers from git.
+    body = "\n".join(f" {line}" if line.startswith("---") else line for line in body.split("\n"))
+    trailers = f"{TASK_TRAILER}: {task.name}\nRadar-Record: {task.record}\n"
+    subject = subject if subject.strip(".") else title[:_SUBJECT_WIDTH].strip() or task.name
+    return "\n\n".join(filter(None, (subject, body, trailers)))

@@ -1,0 +1,56 @@
+"""Work that the user brings, as one commit on a base like any agent's."""
+
+from typing import NamedTuple
+
+from radar_fleet.errors import RadarError, Refused
+from radar_fleet.model import TRUNK, Task
+from radar_fleet.repo import merge
+from radar_fleet.repo.globs import exactly
+from radar_fleet.repo.repository import git_command
+from radar_fleet.repo.train import TASK_TRAILER
+from radar_fleet.system.git import Git
+
+
+class OwnCommit(NamedTuple):
+    base: str
+    commit: str
+
+
+def submission(git: Git, branch: str, ref: str) -> OwnCommit | None:
+    """All that `ref` adds to trunk and the user's branch. None if they hold it already."""
+    commit = git.resolve(ref)
+    if commit is None:
+        raise RadarError(f"{git.path} has no commit {ref}.", "Name a branch, a tag or a commit.")
+    heads = filter(None, map(git.resolve, (TRUNK, f"refs/heads/{branch}")))
+    base = git.run("merge-base", commit, *heads, check=False).stdout.decode().strip()
+    if not base:
+        raise RadarError(f"{ref} shares no history with {branch}.", f"Rebase it on {branch}.")
+    return None if base == commit else _keep(git, f"{commit}^{{tree}}", base, f"Submit {commit}")
+
+
+def reversal(git: Git, branch: str, task: Task) -> tuple[OwnCommit, tuple[str, ...]]:
+    """Trunk without a landed task's change, and globs for the files that this touches."""
+    commit, trunk, main = task.landed or "", git.resolve(TRUNK), git.resolve(f"refs/heads/{branch}")
+    base = main if main and (not trunk or git.is_ancestor(trunk, main)) else trunk
+    by_hand = f"Revert it yourself, with `{git_command(git.path, 'revert', commit[:12])}`."
+    if not base or not git.is_ancestor(commit, base):
+        cause = f"{branch} no longer holds {commit[:12]}, as which {task.name} landed."
+        raise Refused(cause, "If its history was rewritten, find the commit and `git revert` it.")
+    if f"{TASK_TRAILER}: {task.name}" not in git.text("cat-file", "commit", commit).split("\n"):
+        cause = f"{task.name} has no commit of its own: trunk already held its work."
+        raise Refused(cause, "Find the commit that did that work, and `git revert` it.")
+    tree, conflicts = merge.undo(git, commit, base)
+    if conflicts:
+        cause = f"Later commits changed the same lines of {', '.join(conflicts[:5])}."
+        raise Refused(cause, by_hand, task=task.id)
+    changed = merge.changed_paths(git, base, tree)
+    if not changed:
+        fix = f"`radar task retire {task.name}` stops its command from gating."
+        raise Refused(f"Nothing of {task.name}'s change is left on {branch}.", fix, task=task.id)
+    return _keep(git, tree, base, f"Revert {task.name}"), tuple(map(exactly, changed))
+
+
+def _keep(git: Git, tree: str, base: str, message: str) -> OwnCommit:
+    commit = git.commit_tree(tree, base, message)
+    git.run("update-ref", f"refs/radar/submitted/{commit}", commit)
+    return OwnCommit(base, commit)
