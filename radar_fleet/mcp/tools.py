@@ -17,7 +17,7 @@ from radar_fleet.errors import RadarError
 from radar_fleet.mcp.managers import PYTHON
 from radar_fleet.memory import notes, search
 from radar_fleet.model import NewTask, State, parse_task_id
-from radar_fleet.operations import decide
+from radar_fleet.operations import decide, opening
 from radar_fleet.operations.lists.importing import import_list as import_items
 from radar_fleet.operations.pinned_files import read_pinned
 from radar_fleet.operations.projects import choose_project
@@ -71,7 +71,7 @@ async def open_task(
         priority=priority,
         pinned=read_pinned(chosen, [chosen.path / name for name in with_files]),
     )
-    task, warnings = await open.open_task(session, new)
+    task, warnings = await opening.open_task(session, new)
     return task_views.task_object(task) | {"warnings": warnings}
 
 
