@@ -63,6 +63,7 @@ class Agent(NamedTuple):
     command: str | None = None  # None: one of the built-in four
     model: str | None = None
     env: Mapping[str, str] = _EMPTY
+    keep: tuple[str, ...] = ()  # not paths yet, since ~ is the home on each host
     api: Api | None = None
     yolo: bool = False
     max_parallel: int | None = None
