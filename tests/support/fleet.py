@@ -47,7 +47,8 @@ class Fleet:
         self.configure(projects={"shop": {"path": self.repo, **settings}})
 
     def agent(self, name, script, **settings):
-        self.configure(agents={name: {"command": script, **settings}})
+        """It may leave marks in the test's folder, unless it is given `keep=None`."""
+        self.configure(agents={name: {"command": script, "keep": [str(self.root)], **settings}})
 
     def obedient(self, name="doer", **settings):
         """An agent that runs as bash whatever its task's goal holds after "do: "."""
