@@ -44,6 +44,9 @@ Purpose = Literal[
 ]
 
 
+Trouble = Literal["setup", "needs_user", "outage"]
+
+
 class Check(NamedTuple):
     """One run of one command on one commit."""
 
@@ -55,6 +58,7 @@ class Check(NamedTuple):
     duration: float
     output: str  # bounded and redacted
     flaky: bool = False
+    trouble: Trouble | None = None  # why the result is "error"
 
 
 class NewTask(NamedTuple):

@@ -11,7 +11,6 @@ from radar_fleet.coordinator.verify import baseline
 from radar_fleet.coordinator.verify.gate_commands import summarize, with_output
 from radar_fleet.errors import RadarError
 from radar_fleet.gate import marks
-from radar_fleet.gate.checks.check_run import SETUP_FAILED
 from radar_fleet.gate.tampering.pristine import Guarded, Work, guard
 from radar_fleet.gate.tampering.screening import Screened, screen
 from radar_fleet.gate.tampering.weakening import may_weaken
@@ -138,16 +137,23 @@ async def _refuse_leftovers(tx: Transaction, task: Task, paths: list[str]) -> No
 
 
 async def _run(driver: Driver, project: Project, task: Task, commit: str) -> Check:
-    async def on(commit: str) -> Check:
-        setup = task.options.setup
-        return await driver.checker.run(project, commit, task.accept, env=task.env, setup=setup)
+    async def on(commit: str, again: bool = False) -> Check:
+        terms = (project, commit, task.accept)
+        return await driver.checker.run(
+            *terms, env=task.env, setup=task.options.setup, set_up_again=again
+        )
 
     check = await on(commit)
-    broken = check.result == "error" and check.output.startswith(SETUP_FAILED)
+    broken = check.trouble == "setup"
     # A setup that works on the base was broken by the work, unless it now works there too.
-    if broken and task.base and commit != task.base and (await on(task.base)).result != "error":
+    if (
+        broken
+        and task.base
+        and commit != task.base
+        and not (await on(task.base, again=True)).trouble
+    ):
         check = await on(commit)
-        return check._replace(result="fail") if check.result == "error" else check
+        return check._replace(result="fail", trouble=None) if check.trouble == "setup" else check
     return check
 
 

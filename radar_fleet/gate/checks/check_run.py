@@ -17,12 +17,11 @@ from radar_fleet.gate.checks.checkout import Checkout, copied_files, project_env
 from radar_fleet.gate.checks.command_process import Ran
 from radar_fleet.gate.checks.hints import hints
 from radar_fleet.gate.checks.setup_cache import SetupCache
-from radar_fleet.model import Check, Result
+from radar_fleet.gate.checks.trouble import NeedsUser, SetupFailed, trouble_of
+from radar_fleet.model import Check, Result, Trouble
 from radar_fleet.repo.objects import objects
 from radar_fleet.repo.store import store_of
 from radar_fleet.system.secrets import Redactor, secret_values, secrets_in_files
-
-SETUP_FAILED = "The setup failed"
 
 HEAD, TAIL = 4_000, 12_000  # characters of output that a record keeps
 
@@ -36,7 +35,10 @@ class Order(NamedTuple):
     command: str
     env: Mapping[str, str]
     setup: str | None
-    set_up_again: bool = False
+    set_up_again: bool = False  # and let nothing stand in for a setup that fails
+
+    def error(self, said: str, trouble: Trouble, tree: str = "") -> Check:
+        return Check("error", self.command, self.commit, tree, None, 0, said, trouble=trouble)
 
 
 class ProjectChecks:
@@ -73,22 +75,33 @@ class _Run:
         self.slot = {"RADAR_SLOT": str(slot)}
         self.files: dict[str, bytes] = {}
         self.stack = ExitStack()
+        self.missed: SetupFailed | None = None  # an install that the command goes without
 
     def check(self) -> tuple[Check, bool]:
         commit, command, tree = self.order.commit, self.order.command, ""
         try:
             tree = objects(self.checkout.store).tree_of(commit)
-            self.files = copied_files(self.checkout.project)
+            self.files = self._copied_files()
             self._move()
             with self.stack:
                 env = {**self.env, **self.order.env, **self.slot}
                 ran = self.enclosure.run(self.tree, command, env, self._supplies(), self.files)
             result, notes = self._judge(ran)
+            if result == "fail" and self.missed:
+                raise SetupFailed(f"{self.missed}\nWithout it, the command fails:\n{ran.output}")
         except Exception as error:
             said = str(error) if isinstance(error, RadarError) else f"Could not check: {error}"
-            return Check("error", command, commit, tree, None, 0, self._for_record(said)), False
+            return self.order.error(self._for_record(said), trouble_of(error), tree), False
         output = self._for_record("".join([ran.output, *(f"\nradar: {note}" for note in notes)]))
         return Check(result, command, commit, tree, ran.exit_code, ran.duration, output), ran.slept
+
+    def _copied_files(self) -> dict[str, bytes]:
+        # Every file is missing from a checkout whose disk is away.
+        self.checkout.path.stat()
+        try:
+            return copied_files(self.checkout.project)
+        except RadarError as error:
+            raise NeedsUser(error.cause, error.fix) from None
 
     def _move(self) -> None:
         checkout = self.checkout
@@ -110,22 +123,32 @@ class _Run:
             plan = environment_reuse.plan(checkout, tree, provision.manifests(self._tracked()))
         elif checkout.manifests and not plan.setup:
             self._refuse_installed_copy()
-        commands = [plan.setup] if plan.setup else []
-        fetches = [
-            f"({command} || true)" for name, command in _FETCHES.items() if (tree / name).exists()
-        ]
-        if fetches and not isinstance(self.enclosure, NoSandbox) and not self.enclosure.lends:
-            commands += fetches
         borrowed = [Supply(checkout.path, plan.borrowed, checkout.path)] if plan.borrowed else []
-        if not commands:
+        commands = [plan.setup] if plan.setup else []
+        fetches = [command for name, command in _FETCHES.items() if (tree / name).exists()]
+        must_fetch = fetches and not (isinstance(self.enclosure, NoSandbox) or self.enclosure.lends)
+        if must_fetch and (
+            made := self._try_to_set_up(" && ".join(commands + fetches), is_missed=True)
+        ):
+            return [*borrowed, made]
+        if not plan.setup:
             return borrowed
+        if not plan.fallback:
+            return [*borrowed, self._set_up(plan.setup)]
+        if made := self._try_to_set_up(plan.setup, is_missed=plan.is_stale):
+            return [*borrowed, made]
+        return [Supply(checkout.path, [*plan.borrowed, *plan.fallback], checkout.path)]
+
+    def _try_to_set_up(self, command: str, *, is_missed: bool) -> Supply | None:
+        """If a failed install `is_missed`, the command may still pass, but a red says nothing."""
         try:
-            return [*borrowed, self._set_up(" && ".join(commands))]
-        except RadarError:
-            if not plan.fallback:
+            return self._set_up(command)
+        except SetupFailed as error:
+            if self.order.set_up_again:
                 raise
+            self.missed = error if is_missed else self.missed
             self._move()
-            return [Supply(checkout.path, [*plan.borrowed, *plan.fallback], checkout.path)]
+            return None
 
     def _tracked(self) -> list[str]:
         return self.tree.git.paths("ls-files", "-z")
@@ -137,7 +160,7 @@ class _Run:
         ):
             why = f"{python} would import its installed copy of {copy}"
             cause = f"{environment_reuse.NEEDS_SETUP}: {why}."
-            raise RadarError(cause, "Add one to the project in config.toml, or install with -e.")
+            raise NeedsUser(cause, "Add one to the project in config.toml, or install with -e.")
 
     def _set_up(self, command: str) -> Supply:
         root = self.enclosure.root(self.tree)
@@ -149,7 +172,7 @@ class _Run:
             ran = self.enclosure.run(self.tree, command, env, [], self.files, home)
             if ran.exit_code != 0:
                 how = "ran out of time" if ran.exit_code is None else f"exited with {ran.exit_code}"
-                raise RadarError(f"{SETUP_FAILED}: `{command}` {how}.\n{ran.output}")
+                raise SetupFailed(f"The setup failed: `{command}` {how}.\n{ran.output}")
 
         setup = provision.Setup(self.tree.git, command, terms, self.files)
         again = self.order.set_up_again

@@ -61,8 +61,7 @@ class Checker:
                 try:
                     bench = self._bench(project)
                 except OSError as error:
-                    said = f"Could not check: {error}"
-                    return Check("error", order.command, order.commit, "", None, 0, said), False
+                    return order.error(f"Could not check: {error}", "outage"), False
                 enclosure = bench.enclosure(self.config, project)
                 check, slept = await run_sync(
                     bench.check, enclosure, turn.slot, order, limiter=self._threads

@@ -12,9 +12,9 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from radar_fleet.environment import provision
-from radar_fleet.errors import RadarError
 from radar_fleet.gate.acceptance import layouts
 from radar_fleet.gate.checks.checkout import Checkout
+from radar_fleet.gate.checks.trouble import NeedsUser
 
 NEEDS_SETUP = "The project needs a `setup`"
 
@@ -31,6 +31,7 @@ class Reuse(NamedTuple):
     borrowed: list[str]
     setup: str | None
     fallback: list[str] | None  # what would serve if that setup fails
+    is_stale: bool = False  # the fallback may lack what the lockfile names
 
 
 def plan(checkout: Checkout, tree: Path, tracked: Sequence[str]) -> Reuse:
@@ -38,7 +39,7 @@ def plan(checkout: Checkout, tree: Path, tracked: Sequence[str]) -> Reuse:
     borrowed: list[str] = []
     fallback: list[str] = []
     commands: list[str] = []
-    needed = False
+    needed = is_stale = False
     for kind, manifest in _MANIFESTS.items():
         owned = [name for name in checkout.environments if _kind(name) == kind]
         names = [name for name in owned if provision.is_vacant(tree, name)]
@@ -58,14 +59,16 @@ def plan(checkout: Checkout, tree: Path, tracked: Sequence[str]) -> Reuse:
         why = next(_objections(checkout.path, tree, names, differing), None) if names else None
         if why and not installs:
             fix = f'Add one, such as setup = "{_EXAMPLES[kind]}", to the project in config.toml.'
-            raise RadarError(f"{NEEDS_SETUP}: {why}, so {names[-1]} cannot be borrowed.", fix)
-        if installs and (why or differing or not names or _is_behind(checkout.path, names, files)):
+            raise NeedsUser(f"{NEEDS_SETUP}: {why}, so {names[-1]} cannot be borrowed.", fix)
+        is_behind = bool(installs and names) and _is_behind(checkout.path, names, files)
+        if installs and (why or differing or not names or is_behind):
+            is_stale = is_stale or is_behind
             commands += installs
             fallback += names
             needed = needed or bool(why or not names)
         else:
             borrowed += names
-    return Reuse(borrowed, " && ".join(commands) or None, None if needed else fallback)
+    return Reuse(borrowed, " && ".join(commands) or None, None if needed else fallback, is_stale)
 
 
 _EXAMPLES = {
