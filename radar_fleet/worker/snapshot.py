@@ -1,10 +1,7 @@
 """Saving a tree as one commit on its base, in a pack that waits for the laptop."""
 
 import filecmp
-import hashlib
 import os
-import time
-import zlib
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,7 +30,7 @@ def take_snapshot(tree: Tree, record: Record, pack: Path) -> Snapshot:
     flaw = _stage(tree, record["start"])
     git = tree.git
     root = git.text("write-tree")
-    commit = _write_commit(tree.own_git_dir, root, record)
+    commit = git.commit_tree(root, record["base"], f"Snapshot of {record['attempt']}\n")
     with pack.open("w+b", buffering=0) as file:
         write_pack(git, [commit], [record["base"]], file)
         if file.tell() > PACK_LIMIT:
@@ -97,16 +94,3 @@ def _nested_repositories(root: Path, paths: list[str]) -> set[str]:
 
 def _separated(paths: list[str]) -> bytes:
     return os.fsencode("".join(f"{path}\0" for path in paths))
-
-
-def _write_commit(git_dir: Path, root: str, record: Record) -> str:
-    """What `git commit-tree` does, without a process."""
-    who = f"radar <radar@localhost> {int(time.time())} +0000"
-    head = f"tree {root}\nparent {record['base']}\nauthor {who}\ncommitter {who}"
-    body = f"{head}\n\nSnapshot of {record['attempt']}\n".encode()
-    whole = b"commit %d\0%s" % (len(body), body)
-    commit = hashlib.new("sha256" if len(root) == 64 else "sha1", whole).hexdigest()
-    file = git_dir / "objects" / commit[:2] / commit[2:]
-    file.parent.mkdir(exist_ok=True)
-    file.write_bytes(zlib.compress(whole, 1))
-    return commit
