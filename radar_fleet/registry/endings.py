@@ -68,9 +68,21 @@ async def _move_on(
         "marks": [],
     }
     made["checkpoint"] = outcome != "finished"
-    unsaved = ending["quarantine"] and not candidate
+    ran_its_course = outcome in ("finished", "crashed", "deadline")
 
-    if outcome in ("finished", "crashed", "deadline") and not unsaved:
+    if ending["quarantine"]:
+        # Part of a tree never becomes the task's work, so no later edit or retry can land it.
+        failure = (
+            f"The work of {attempt.id} could not be saved whole, so none of it is used. {detail}\n"
+            f"Its tree is kept at {attempt.host}:{ending['quarantine']}."
+            " The changes have to be made again."
+        )
+        if ran_its_course:
+            charge = candidate not in (None, attempt.start)
+            judged = task._replace(attempt=attempt.id)
+            return await work.send_back(tx, judged, "incomplete", failure, charge=charge)
+        task, candidate = await tasks.update(tx, task, failure=failure), None
+    elif ran_its_course:
         if candidate:
             said = "says it is done" if outcome == "finished" else f"left work behind: {detail}"
             tx.log("claimed", f"{attempt.agent} {said}", task.id, attempt.id)
@@ -92,6 +104,5 @@ async def _move_on(
     if outcome == "stopped":
         tx.log("interrupted", "stopped; any work is saved", task.id, attempt.id)
         return task
-    detail = detail or "Its tree could not be saved."
     tx.log("fault", f"no attempt is charged: {detail}", task.id, attempt.id, fault=ending["fault"])
     return await work.count_free_fault(tx, task, detail)

@@ -18,7 +18,11 @@ class PlainGit(Git):
     """Git with no setting of the host's user, and none that an agent could have written."""
 
     def __init__(self, path: Path, git_dir: Path, env: Mapping[str, str] | None = None) -> None:
-        plain = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+        plain = {
+            "GIT_CONFIG_GLOBAL": os.devnull,
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "GIT_ATTR_NOSYSTEM": "1",
+        }
         super().__init__(path, {"GIT_DIR": str(git_dir), **plain, **(env or {})})
 
 

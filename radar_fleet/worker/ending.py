@@ -64,8 +64,7 @@ def finish(layout: Layout, record: Record, journal: Journal, ending: Ending, alo
             flaw = _save(layout, tree, record, folder / "pack", ending) or flaw
         if flaw:
             ending["quarantine"] = str(tree.path)
-            ending["detail"] += f" The tree is kept on the host. {shorten(flaw, 400)}"
-            ending["detail"] = ending["detail"].strip()
+            _add_detail(ending, shorten(flaw, 400))
     journal.add("ended", ending)
     while not journal.flush(durable=True):
         if tree:
@@ -73,16 +72,21 @@ def finish(layout: Layout, record: Record, journal: Journal, ending: Ending, alo
         time.sleep(0.5)
 
 
+def _add_detail(ending: Ending, sentence: str) -> None:
+    ending["detail"] = f"{ending['detail']} {sentence}".strip()
+
+
 def _save(layout: Layout, tree: Tree, record: Record, pack: Path, ending: Ending) -> str | None:
     if layout.disk_is_full():
         tree.give_up_reserve()
     try:
-        ending["commit"], flaw = take_snapshot(tree, record, pack)
+        ending["commit"], flaw, absorbed = take_snapshot(tree, record, pack)
+        if absorbed:
+            folders = shorten(", ".join(absorbed), 400)
+            _add_detail(ending, f"The files in {folders} were saved without the .git beside them.")
     except (RadarError, OSError) as error:
         pack.unlink(missing_ok=True)
         flaw = str(error)
-        if ending["outcome"] == "finished":  # or it would pass for an attempt that did nothing
-            ending["outcome"] = "crashed"
     full = flaw and (is_disk_full(flaw) or layout.disk_is_full())
     if full and ending["outcome"] not in ("stopped", "question"):
         ending["outcome"], ending["fault"] = "fault", "disk_full"

@@ -5,6 +5,7 @@ import itertools
 import os
 import re
 import shutil
+import stat
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -23,13 +24,18 @@ _OWN_CONFIG = f"""\
 \tattributesFile = {os.devnull}
 \tquotePath = false
 \tlooseCompression = 1
+\tsafecrlf = false
 [advice]
 \taddEmbeddedRepo = false
 """
 
 # The host's user may have no identity, a signer that asks for a passphrase, or a broken hook.
+# Their line ends would get into every file that the agent's git writes, and land.
 _AGENT_CONFIG = """\
 \tbare = false
+\tautocrlf = false
+\teol = lf
+\tattributesFile = /dev/null
 \thooksPath = {hooks}
 [user]
 \tname = radar agent
@@ -57,6 +63,14 @@ class _TreeGit(PlainGit):
 def pattern_for(path: str) -> str:
     """The ignore pattern that matches exactly this path."""
     return "/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path.rstrip("/")).replace("\n", "?")
+
+
+def _allow_reading(path: Path) -> None:
+    with contextlib.suppress(OSError):  # it may be another user's
+        mode = path.lstat().st_mode
+        needed = stat.S_IRUSR | (stat.S_IXUSR if stat.S_ISDIR(mode) else 0)
+        if mode & needed != needed and not stat.S_ISLNK(mode):
+            path.chmod(mode | needed)
 
 
 class Tree:
@@ -117,6 +131,11 @@ class Tree:
         """Make every tracked file as `commit` has it, touching only those that differ."""
         if (self.own_git_dir / "index").exists() and not self.path.is_symlink():
             with contextlib.suppress(GitError, OSError):
+                changed = self.git.paths("diff-index", "--cached", "-z", "--name-only", commit)
+                if ".gitattributes" in map(os.path.basename, changed):
+                    # git leaves a file as it is when only its attributes have changed.
+                    self._read_tree(commit)
+                    (self.own_git_dir / "index").unlink()
                 return self._read_tree(commit)
         self.empty()
         self.path.mkdir()
@@ -137,6 +156,18 @@ class Tree:
             for folder, _, _ in os.walk(self.path):  # Go, for one, leaves read-only folders
                 os.chmod(folder, os.stat(folder).st_mode | 0o700)
             self.git.run(*args)
+        # git does not see a .git in a folder that it tracks.
+        tracked = self.git.text("write-tree")
+        for folder in self.git.paths("ls-tree", "-r", "-d", "-z", "--name-only", tracked):
+            if os.path.lexists(self.path / folder / ".git"):
+                remove_tree(self.path / folder / ".git")
+
+    def make_readable(self) -> None:
+        """Give back the right to read where it was taken away. git saves no such mode anyway."""
+        _allow_reading(self.path)
+        for folder, folders, files in os.walk(self.path):
+            for name in (*folders, *files):
+                _allow_reading(Path(folder, name))
 
     def give_repository(self, record: Record) -> None:
         """Make the agent's git directory anew: its own branch, and no remote."""
@@ -147,6 +178,8 @@ class Tree:
         config = _AGENT_CONFIG.format(hooks=f'"{hooks}"')
         make_git_dir(git_dir, record["start"], f"ref: {branch}", config)
         (git_dir / branch).write_text(f"{record['start']}\n")
+        # Filters are run on the laptop alone, whichever of them the host's user has set up.
+        (git_dir / "info/attributes").write_text("* -filter\n")
         self.cache.lend(git_dir)
         shutil.copy2(self.own_git_dir / "index", git_dir / "index")
         (self.path / ".git").write_text(f"gitdir: {git_dir}\n")

@@ -28,7 +28,7 @@ def test_work_that_cannot_be_fetched_stays_on_its_host_through_clean_up(fleet):
 def test_clean_up_spares_running_uncollected_and_quarantined_trees(fleet):
     on_local(fleet)
     cue = Cue(fleet)
-    task(fleet, "git init -q inner; echo nested > inner/file; touch other")
+    task(fleet, "git clone -q . inner; echo nested > inner/file; touch other")
     task(fleet, f"echo running > draft; {cue}")
     task(fleet, "echo uncollected > draft")
     fleet.radar("dispatch", "T1")
