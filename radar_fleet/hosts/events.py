@@ -36,7 +36,7 @@ _SHAPES: dict[str, Any] = {
     "step": Step,
     "usage": Usage,
     "ended": Ending,
-    **dict.fromkeys(("claim", "note", "refused"), _Text),
+    **dict.fromkeys(("claim", "note", "refused", "unconfined"), _Text),
 }
 
 

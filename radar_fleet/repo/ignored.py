@@ -30,7 +30,7 @@ def without_edits(git: Git, base: str, commit: str, paths: Sequence[str], ref: s
     if not git.text("diff-tree", "-r", "--name-only", base, commit, "--", *paths, env=exact):
         return commit
     with tempfile.TemporaryDirectory(prefix="radar-index-") as folder:
-        env = exact | {"GIT_INDEX_FILE": f"{folder}/index"}
+        env = exact | {"GIT_INDEX_FILE": f"{folder}/index", "GIT_WORK_TREE": folder}
         git.run("read-tree", commit, env=env)
         git.run("reset", "--quiet", "--no-refresh", base, "--", *paths, env=env)
         tree = git.text("write-tree", env=env)

@@ -89,7 +89,11 @@ def _choose_branch(git: Git, wanted: str | None) -> str:
                 f"Work lands on the branch {trunk}, which git cannot keep beside {name}.",
                 f"Rename it: `{git_command(git.path, 'branch', '-m', name, 'old-radar')}`.",
             )
-    is_current.pop(trunk, None)
+    is_current = {
+        name: chosen
+        for name, chosen in is_current.items()
+        if not f"{name}-".startswith(f"{trunk}-")
+    }
     if wanted in is_current:
         return wanted
     if wanted:
@@ -109,10 +113,12 @@ def _check_content(git: Git, ref: str) -> None:
     for entry in git.paths("ls-tree", "-r", "-z", ref):
         if entry.startswith("160000 "):
             name = entry.partition("\t")[2]
+            remove = git_command(git.path, "rm", "--cached", "--", name)
             raise RadarError(
                 f"{git.path} has a submodule ({name}), and submodules are not supported: "
                 "agents and checks would find its folder empty.",
-                "Add the submodule as a project of its own, or commit its files directly.",
+                "Add the submodule as a project of its own, or commit its files directly. If it was"
+                f" committed by mistake, run `{remove}` and commit.",
             )
     pattern = rf"^[^#]*[[:space:]]filter=({'|'.join(_FILTERS)})"
     attributes = ":(glob)**/.gitattributes"
