@@ -6,7 +6,7 @@ from pathlib import Path
 
 from radar_fleet.config import Project
 from radar_fleet.errors import UsageError
-from radar_fleet.system.git import Git
+from radar_fleet.repo.filters import filters_of
 
 PINNED_LIMIT = 10 << 20  # bytes in all
 
@@ -25,17 +25,15 @@ def read_pinned(project: Project, files: Iterable[Path]) -> tuple[tuple[str, byt
         if (room := room - path.stat().st_size) < 0:
             cause = f"The files to pin come to over {PINNED_LIMIT >> 20} MB."
             raise UsageError(cause, "Commit them instead.")
-        pinned[str(path.relative_to(project.path))] = _as_committed(Git(project.path), path)
+        pinned[str(path.relative_to(project.path))] = _as_committed(project.path, path)
     return tuple(pinned.items())
 
 
-def _as_committed(git: Git, path: Path) -> bytes:
-    """The file with the line ends that `git add` would give it."""
+def _as_committed(checkout: Path, path: Path) -> bytes:
+    """The file as `git add` would store it, so that no host sees what a filter hides."""
     try:
         data = path.read_bytes()
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.", "Check its mode.") from None
-    if b"\r\n" not in data:
-        return data
-    blob = git.text("hash-object", "-w", f"--path={path}", "--stdin", stdin=data)
-    return git.run("cat-file", "blob", blob).stdout
+    with filters_of(checkout) as filters:
+        return filters.as_added(str(path.relative_to(checkout)), data)

@@ -1,0 +1,176 @@
+"""Giving work the form in which the user's git would store it, before it is checked."""
+
+import posixpath
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from radar_fleet.errors import RadarError
+from radar_fleet.repo import merge
+from radar_fleet.repo.filters import Filters, filters_of
+from radar_fleet.repo.objects import LINK, SUBMODULE, Entry, objects
+from radar_fleet.system.git import Git
+
+
+class Unfilterable(RadarError):
+    """The work changes a file in a way that no filter can store."""
+
+
+class Unfiltered(NamedTuple):
+    """A task's work, as it comes from a host."""
+
+    base: str
+    given: str  # the base with the files that the user pinned
+    commit: str
+    ref: str  # keeps the task's last filtered work, which is what a retry starts from
+    is_users: bool  # their own git made it, and has run the filters
+
+
+class Filtered(NamedTuple):
+    commit: str
+    holds: dict[str, str]  # paths that only the user may let through, each with why
+
+
+def apply_filters(
+    store: Git, checkout: Path, work: Unfiltered, is_free: Callable[[str], bool]
+) -> Filtered:
+    """May raise `FilterError` or `Unfilterable`. Doing this twice changes nothing."""
+    if work.is_users:
+        store.run("update-ref", work.ref, work.commit)
+        return Filtered(work.commit, {})
+    with filters_of(checkout, store) as filters:
+        job = _Filtering(store, filters, work)
+        holds = job.steering() | job.moved_out()
+        if held := {path: why for path, why in holds.items() if not is_free(path)}:
+            return Filtered(work.commit, held)
+        return job.cleaned()
+
+
+def is_outdated(store: Git, checkout: Path, made: tuple[str, str], merged: tuple[str, str]) -> bool:
+    """Whether a file needs another filter than it got, as trunk has new attributes or moved it.
+
+    `made` is the work's base and commit, and `merged` is the same two for the work on trunk.
+    """
+    read = objects(store)
+    was, now = ([c.path for c in read.changes(*pair) if c.new] for pair in (made, merged))
+    since = (change.path for change in read.changes(made[0], merged[0]))
+    if set(now) <= set(was) and not any(map(_sets_attributes, since)):
+        return False
+    with filters_of(checkout, store) as filters:
+        got = filters.attribute("filter", made[1], was) | filters.attribute("filter", made[0], was)
+        needed = filters.attribute("filter", merged[1], now)
+        needed |= filters.attribute("filter", merged[0], now)
+    return any(got.get(path) != needed.get(path) for path in now)
+
+
+class _Filtering:
+    def __init__(self, store: Git, filters: Filters, work: Unfiltered) -> None:
+        self.store, self.filters, self.work = store, filters, work
+        self.objects = objects(store)
+        self.changes = list(self.objects.changes(work.given, work.commit))
+        paths = [change.path for change in self.changes]
+        self.attribute_files = list(filter(_sets_attributes, paths))
+        # The base has the last word, so the work can neither drop a filter nor swap it.
+        sources = [work.commit] if self.attribute_files else []
+        self.names: dict[str, str] = {}
+        for commit in (*sources, work.given):
+            self.names |= filters.attribute("filter", commit, paths)
+
+    def steering(self) -> dict[str, str]:
+        """The changes that decide what the user's git runs once they have landed."""
+        holds = {
+            change.path: "is run by one of your git filters, with your keys"
+            for change in self.changes
+            if self.filters.runs(change.path)
+        }
+        if self.attribute_files:
+            given, commit = self.work.given, self.work.commit
+            files = self.store.paths("ls-tree", "-r", "-z", "--name-only", commit)
+            before, after = (self.filters.attribute("filter", c, files) for c in (given, commit))
+            if differing := before.items() ^ after.items():
+                why = f"changes which git filter {min(differing)[0]} goes through"
+                holds |= dict.fromkeys(self.attribute_files, why)
+        return holds
+
+    def moved_out(self) -> dict[str, str]:
+        """The files that a new name takes away from their filter."""
+        if not any(change.path in self.names and not change.new for change in self.changes):
+            return {}
+        renames = ("diff-tree", "-r", "-z", "-M", "--diff-filter=R", "--name-status")
+        fields = self.store.paths(*renames, self.work.given, self.work.commit)
+        return {
+            new: f"was {old}, and no longer goes through the git filter {self.names[old]}"
+            for old, new in zip(fields[1::3], fields[2::3], strict=True)
+            if old in self.names and self.names[old] != self.names.get(new)
+        }
+
+    def cleaned(self) -> Filtered:
+        work = self.work
+        files = {c.path: c.new for c in self.changes if c.path in self.names and _is_file(c.new)}
+        if not files:
+            return Filtered(work.commit, {})
+        earlier = list(filter(None, (self.store.resolve(work.ref), work.given)))
+        stored = set().union(*map(self._stored_forms, earlier))
+        encoded = self.filters.attribute("working-tree-encoding", work.commit, files)
+        entries = {}
+        for path, entry in files.items():
+            assert entry
+            # Most filters would scramble their own output.
+            if (self.names[path], entry.oid) in stored:
+                continue
+            if path in encoded:
+                cause = f"{path} has both a git filter and a working-tree-encoding."
+                raise Unfilterable(cause, "That is not supported: make this change yourself.")
+            before = (self.objects.find(commit, path) for commit in earlier)
+            olds = [old.oid for old in before if old and (self.names[path], old.oid) in stored]
+            content = self._clean(path, self.objects.read(entry.oid), olds)
+            blob = self.store.text("hash-object", "-w", "--no-filters", "--stdin", stdin=content)
+            if blob != entry.oid:
+                entries[path] = Entry(entry.mode, blob)
+        commit = work.commit
+        if entries:
+            message = "The work, through the user's filters"
+            commit = merge.with_entries(
+                self.store, commit, entries, parent=work.base, message=message
+            )
+        self.store.run("update-ref", work.ref, commit)
+        return Filtered(commit, {})
+
+    def _stored_forms(self, commit: str) -> set[tuple[str, str]]:
+        """Its blobs that came out of a filter, each with the filter's name."""
+        blobs = {c.path: c.new.oid for c in self.objects.changes(None, commit) if c.new}
+        names = self.filters.attribute("filter", commit, blobs)
+        return {(name, blobs[path]) for path, name in names.items()}
+
+    def _clean(self, path: str, content: bytes, olds: list[str]) -> bytes:
+        name = self.names[path]
+        result = self.filters.clean(name, path, content)
+        for old in map(self.objects.read, olds):
+            if self._is_garbled(path, old, content, result):
+                raise Unfilterable(
+                    f"{path} was edited in the form that the git filter {name} stores,"
+                    " which would ruin it.",
+                    "Make that change yourself, or have the task leave the file alone.",
+                )
+        return result
+
+    def _is_garbled(self, path: str, old: bytes, content: bytes, result: bytes) -> bool:
+        """Whether `content` is an edit of ciphertext, where it should be new plain text."""
+        name = self.names[path]
+        lines = set(filter(None, map(bytes.strip, old.splitlines())))
+        plain = self.filters.smudge(name, path, old)
+        if not (cipher := {line for line in lines if line not in plain}):
+            return False
+        # transcrypt passes on whatever starts like its ciphertext, with any plain text in it.
+        if cipher == lines and content and result == content:
+            return True
+        shown = self.filters.smudge(name, path, result)
+        return any(line in shown for line in cipher)
+
+
+def _sets_attributes(path: str) -> bool:
+    return posixpath.basename(path) == ".gitattributes"
+
+
+def _is_file(entry: Entry | None) -> bool:
+    return entry is not None and entry.mode not in (LINK, SUBMODULE)
