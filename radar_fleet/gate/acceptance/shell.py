@@ -19,7 +19,6 @@ _EXPANSIONS = {
     "ansi_c_string",
     "brace_expression",
 }
-_OPERATORS = {"&&", "||", "|", "|&", "!"}
 
 # Programs that run the rest of their arguments, with their options that take a value.
 _WRAPPERS = {
@@ -116,32 +115,3 @@ def inline_script(command: Sequence[Word]) -> tuple[Sequence[Word], str] | None:
             if not (word or "").startswith("-") and word != "pipefail":
                 break
     return None
-
-
-def chain(node: Node) -> list[Node | str]:
-    """A statement as its commands and the operators between them, in order.
-
-    The grammar groups `a && b >log | c` differently from bash, so its grouping is dropped.
-    """
-    found: list[Node | str] = []
-    stack = [node]
-    while stack:
-        node = stack.pop()
-        if node.type in _OPERATORS:
-            found.append(node.type.replace("|&", "|"))
-        elif node.type in ("list", "pipeline", "negated_command"):
-            stack.extend(reversed(node.children))
-        elif node.type == "redirected_statement" and node.child_by_field_name("body"):
-            for redirect in reversed(node.children[1:]):
-                # What follows `<<END` on its line is filed under the here-document.
-                rest = redirect.children if redirect.type == "heredoc_redirect" else []
-                right = redirect.child_by_field_name("right")
-                stack.extend(
-                    part
-                    for part in reversed(rest)
-                    if part.type in ("pipeline", "&&", "||") or part == right
-                )
-            stack.append(node.children[0])
-        elif node.type != "comment":
-            found.append(node)
-    return found
