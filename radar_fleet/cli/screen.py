@@ -1,8 +1,8 @@
 """Standard output as a place for pages: how wide it is, and whether it takes colour."""
 
 import os
+import shutil
 import sys
-from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -22,9 +22,7 @@ def has_colour() -> bool:
 
 def new_page() -> Page:
     """As wide as COLUMNS says or the terminal is. In a pipe, lines stay whole."""
-    with suppress(KeyError, ValueError):
-        return Page(int(os.environ["COLUMNS"]))
-    return Page((os.get_terminal_size().columns or 80) if sys.stdout.isatty() else None)
+    return Page(shutil.get_terminal_size((80 if sys.stdout.isatty() else 0, 0)).columns or None)
 
 
 def print_page(page: Page) -> None:

@@ -2,13 +2,15 @@
 
 import time
 from collections.abc import Sequence
+from itertools import pairwise
+
+from rich._wrap import divide_line  # all of Text.wrap that we need, without a Console's imports
+from rich.style import Style
 
 from radar_fleet.views import Json
-from radar_fleet.views.text import cells, last_lines, line, plain, start_of
+from radar_fleet.views.text import cells, cut, last_lines, line, plain
 
-Span = tuple[str, str]  # text and its style: words from `_CODES`, which rich reads too
-
-_CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34, "cyan": 36}
+Span = tuple[str, str]  # text and its style: in rich's words
 
 # For the states of tasks and hosts, verdicts, results and tones.
 COLOURS = {
@@ -31,9 +33,7 @@ UNBOUND_CELL = 200  # columns that a cell may fill where lines have no end
 
 
 def paint(text: str, style: str) -> str:
-    if not style or not text.strip():
-        return text
-    return f"\x1b[{';'.join(str(_CODES[word]) for word in style.split())}m{text}\x1b[0m"
+    return Style.parse(style).render(text) if text.strip() else text
 
 
 def coloured(word: str) -> Span:
@@ -83,9 +83,9 @@ class Page:
         """The last lines of what a program printed."""
         room = self._room(indent + 2)
         for part in last_lines(text, most):
-            part = part.expandtabs(4)
-            part = part if cells(part) <= room else start_of(part, room - 1) + "…"
-            self.lines.append([(" " * indent + "│ ", "dim"), (part, "dim")])
+            self.lines.append(
+                [(" " * indent + "│ ", "dim"), (cut(part.expandtabs(4), room), "dim")]
+            )
 
     def command(self, command: str, indent: int = 0) -> None:
         """Never cut or broken, so that it can be pasted."""
@@ -103,20 +103,19 @@ class Page:
 
     def table(self, rows: Sequence[Sequence[Span]], indent: int = 0) -> None:
         """Aligned columns. Empty ones are left out, and the widest give way to fit."""
-        cut = [[(line(text, UNBOUND_CELL), style) for text, style in row] for row in rows]
-        widths = [max(cells(text) for text, _ in column) for column in zip(*cut, strict=True)]
+        # rich's Table needs 0.3 ms for a row, which is half a minute for a long `task list`.
+        rows = [[(line(text, UNBOUND_CELL), style) for text, style in row] for row in rows]
+        widths = [max(cells(text) for text, _ in column) for column in zip(*rows, strict=True)]
         if self.width:
             room = self.width - indent - 2 * (sum(map(bool, widths)) - 1)
             while sum(widths) > room and max(widths) > 1:
                 widths[widths.index(max(widths))] -= 1
-        for row in cut:
+        for row in rows:
             spans = [(" " * indent, "")]
             for (text, style), width in zip(row, widths, strict=True):
                 if width:
-                    size = cells(text)
-                    if size > width:
-                        size = cells(text := line(text, width))
-                    spans += [(text, style), (" " * (width - size + 2), "")]
+                    text = cut(text, width)
+                    spans += [(text, style), (" " * (width - cells(text) + 2), "")]
             self.lines.append(spans[:-1])
 
     def _room(self, indent: int) -> int:
@@ -126,12 +125,9 @@ class Page:
         rows = plain(text).expandtabs(4).strip("\n").split("\n")
         if not self.width:
             return rows
-        room, parts = max(self.width - indent, 10), []
-        for row in rows:
-            at = 0
-            while at + len(fits := start_of(row[at : at + room], room)) < len(row):
-                space = row.rfind(" ", at + room // 3, at + len(fits) + 1)
-                parts.append(row[at:space] if space > 0 else fits)
-                at = space + 1 if space > 0 else at + len(fits)
-            parts.append(fits)
-        return parts
+        room = max(self.width - indent, 10)
+        return [
+            row[start:end].rstrip()
+            for row in rows
+            for start, end in pairwise([0, *divide_line(row, room), len(row)])
+        ]

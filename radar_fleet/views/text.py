@@ -3,8 +3,12 @@
 import re
 import time
 
+from rich.cells import cell_len, set_cell_size
+
 from radar_fleet.system.terminal import plain as plain
 from radar_fleet.views import Json
+
+cells = cell_len  # how many columns of a terminal a text fills
 
 LINE_LIMIT = 2000  # characters that one line can ever show
 _SEARCHED = 20_000  # characters at the end of an output
@@ -16,30 +20,14 @@ _CAUSE = re.compile(
 )
 
 
-def cells(text: str) -> int:
-    """How many columns of a terminal `text` fills."""
-    if text.isascii() or max(text.replace("…", " ")) < "\u0300":
-        return len(text)
-    from rich.cells import cell_len
-
-    return cell_len(text)
-
-
 def line(text: str, width: int | None = None) -> str:
     """`text` as one harmless line of at most `width` columns."""
-    width = LINE_LIMIT if width is None else width
-    text = " ".join(plain(text[: 2 * LINE_LIMIT]).split())
-    if cells(text) <= width:
-        return text
-    return start_of(text, width - 1).rstrip() + "…"
+    words = plain(text[: 2 * LINE_LIMIT]).split()
+    return cut(" ".join(words), LINE_LIMIT if width is None else width)
 
 
-def start_of(text: str, width: int) -> str:
-    """As much of `text` as fits in `width` columns."""
-    text = text[: max(width, 0)]
-    while (over := cells(text) - width) > 0 and text:
-        text = text[: -((over + 1) // 2)]
-    return text
+def cut(text: str, width: int) -> str:
+    return text if cells(text) <= width else set_cell_size(text, width - 1).rstrip() + "…"
 
 
 def last_lines(text: str, most: int) -> list[str]:

@@ -158,6 +158,6 @@ def test_a_reader_that_leaves_causes_no_complaint(fleet):
 def test_quick_commands_load_no_heavy_library(night, command):
     argv = [sys.executable, "-X", "importtime", "-m", "radar_fleet", *command]
     imports = subprocess.run(argv, env=night.env, capture_output=True, text=True).stderr
-    loaded = set(re.findall(r"\| +(\w+)$", imports, re.M))
+    loaded = set(re.findall(r"\| +([\w.]+)$", imports, re.M))
     assert "aiosqlite" in loaded
-    assert not loaded & {"rich", "asyncssh", "jinja2", "psutil", "apprise"}
+    assert not loaded & {"rich.console", "asyncssh", "jinja2", "psutil", "apprise"}
