@@ -62,7 +62,7 @@ async def import_file(
 
 async def print_progress(session: "Session", ids: list[int], quiet: bool = False) -> bool:
     """Say how many of a list's tasks are green, and return whether all are."""
-    from radar_fleet.operations.lists.importing import count_verified
+    from radar_fleet.registry.list_items import count_verified
 
     verified = await count_verified(session.registry, ids)
     if not quiet:

@@ -1,23 +1,17 @@
 """Importing a feature list: all of it or none, and as often as the user likes."""
 
 import graphlib
-import json
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from radar_fleet.backlog.items import FeatureList, Item, read_list
 from radar_fleet.errors import RadarError
 from radar_fleet.model import NewTask, State, Task, parse_task_id, task_name
-from radar_fleet.operations.lists.item_links import (
-    Digests,
-    ItemLink,
-    digests,
-    find_links,
-    save_links,
-)
+from radar_fleet.operations.lists.item_links import changed_fields, digests, find_links
 from radar_fleet.operations.lists.item_terms import Findings, Terms
-from radar_fleet.registry import decisions, tasks, work
+from radar_fleet.registry import decisions, list_items, tasks, work
 from radar_fleet.registry.database import Reader, Transaction
+from radar_fleet.registry.list_items import Digests, ItemLink
 from radar_fleet.session import Session
 
 Action = Literal["opened", "updated", "unchanged"]
@@ -96,7 +90,7 @@ async def import_list(
         if not dry_run:
             await _apply(tx, session.who, steps, ids)
             saved = {step.item.key: (ids[step.item.key], step.imported) for step in steps}
-            await save_links(tx, features.path, saved)
+            await list_items.save_links(tx, str(features.path), saved)
     for key, (task, _) in links.items():
         if key not in wanted and not task.finished:
             note = "no longer in the list, but still to be done. `radar task cancel` drops a task."
@@ -112,18 +106,12 @@ async def import_list(
     )
 
 
-async def count_verified(db: Reader, ids: list[int]) -> int:
-    """How many of these tasks have passed on trunk. No file's word counts."""
-    sql = "SELECT count(landed) FROM tasks WHERE id IN (SELECT value FROM json_each(?))"
-    return int(await db.value(sql, json.dumps(ids)))
-
-
 def _plan(item: Item, new: NewTask, link: ItemLink | None, terms: Terms) -> _Step:
     imported = digests(new, item.after)
     if link is None:
         return _Step(item, new, imported, None, [])
     task = link.task
-    changed = [name for name, digest in imported.items() if link.imported.get(name) != digest]
+    changed = changed_fields(new, item.after, link)
     new_terms = not {"goal", "accept"}.isdisjoint(changed)
     elsewhere = task.project != new.project
     if task.finished and (elsewhere or "goal" in changed or (new_terms and not item.done)):
@@ -141,7 +129,7 @@ def _plan(item: Item, new: NewTask, link: ItemLink | None, terms: Terms) -> _Ste
 
 async def _check_outside_dependencies(db: Reader, features: FeatureList, found: Findings) -> None:
     keys = {item.key for item in features.items}
-    last = await db.value("SELECT ifnull(max(id), 0) FROM tasks")
+    last = await list_items.last_task(db)
     for item in features.items:
         for name in item.after:
             if name not in keys and not 0 < parse_task_id(name) <= last:
@@ -157,7 +145,7 @@ async def _apply(tx: Transaction, who: str, steps: list[_Step], ids: dict[str, i
         return [ids.get(name) or parse_task_id(name) for name in step.item.after]
 
     moved = [(step, step.task) for step in steps if step.task and "after" in step.changed]
-    await tx.execute_many("DELETE FROM dependencies WHERE task = ?", ((t.id,) for _, t in moved))
+    await list_items.drop_dependencies(tx, (task.id for _, task in moved))
     linked = fresh + [step for step, _ in moved]
     await tasks.add_dependencies(tx, ((ids[s.item.key], n) for s in linked for n in needs(s)))
     if moved:
@@ -172,16 +160,15 @@ async def _apply(tx: Transaction, who: str, steps: list[_Step], ids: dict[str, i
             fields = {name: getattr(step.new, name) for name in names if name != "pinned"}
             lists = {name: list(fields[name]) for name in ("may_change", "locks") if name in fields}
             await decisions.edit(tx, step.task, fields | lists, who, _REASON, step.new.pinned)
-    claims = json.dumps([ids[step.item.key] for step in steps if step.claims])
-    for task in await tasks.select(tx, "id IN (SELECT value FROM json_each(?))", claims):
+    claims = await tasks.by_id(tx, [ids[step.item.key] for step in steps if step.claims])
+    for task in claims.values():
         await work.claim(tx, task, None, None)
 
 
 async def _refuse_circles(db: Reader) -> None:
     """The list has none of its own, but may close one with dependencies that were set by hand."""
     graph: graphlib.TopologicalSorter[int] = graphlib.TopologicalSorter()
-    waiting = "SELECT task, needs FROM dependencies JOIN tasks ON id = task WHERE waiting"
-    for task, needs in await db.all(waiting):
+    for task, needs in await list_items.waiting_pairs(db):
         graph.add(task, needs)
     try:
         graph.prepare()

@@ -1,31 +1,44 @@
-"""Which task each item of a list became, and what the item said at the time."""
+"""Finding the task that each item of a list became, and what the list has changed since."""
 
 import json
 import zlib
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from radar_fleet.backlog.items import FeatureList
 from radar_fleet.backlog.matching import reworded
-from radar_fleet.model import NewTask, Task
-from radar_fleet.registry import tasks
-from radar_fleet.registry.database import Reader, Transaction
-
-Digests = dict[str, int]
-
-
-class ItemLink(NamedTuple):
-    task: Task
-    imported: Digests
+from radar_fleet.model import NewTask, Options
+from radar_fleet.registry import list_items
+from radar_fleet.registry.database import Reader
+from radar_fleet.registry.list_items import Digests, ItemLink
 
 
 def digests(new: NewTask, after: tuple[str, ...]) -> Digests:
-    """One for each field, so that an import changes only what was changed in the list."""
-    fields: dict[str, Any] = {**new._asdict(), "after": after}
-    if new.options and new.options.preface:
-        fields["options"] = new.options._replace(preface=str(_digest(new.options.preface)))
-    fields["pinned"] = [(path, zlib.crc32(content)) for path, content in new.pinned]
-    return {name: _digest(repr(value)) for name, value in fields.items()}
+    """One for each field, so that an import keeps what `task edit` did to the others."""
+    return {name: _digest(json.dumps(value)) for name, value in _fields(new, after).items()}
+
+
+def changed_fields(new: NewTask, after: tuple[str, ...], link: ItemLink) -> list[str]:
+    def is_same(name: str, value: Any) -> bool:
+        if name not in link.imported:  # a field that radar has gained since
+            return bool(value == NewTask._field_defaults.get(name))
+        # Version 0.1.0 stored the digest of each value as Python spells it.
+        return any(link.imported[name] == _digest(spell(value)) for spell in (json.dumps, repr))
+
+    changed = [name for name, value in _fields(new, after).items() if not is_same(name, value)]
+    # Only a list sets options, so the task itself still has those of the last import.
+    return changed + ["options"] * (_given(new.options) != _given(link.task.options))
+
+
+def _fields(new: NewTask, after: tuple[str, ...]) -> dict[str, Any]:
+    pinned = [(path, zlib.crc32(content)) for path, content in new.pinned]
+    fields = new._asdict() | {"after": after, "pinned": pinned}
+    del fields["options"]
+    return fields
+
+
+def _given(options: Options | None) -> str:
+    return json.dumps([value or None for value in options or Options()])
 
 
 def _digest(text: str) -> int:
@@ -35,7 +48,7 @@ def _digest(text: str) -> int:
 async def find_links(db: Reader, features: FeatureList) -> dict[str, ItemLink]:
     """By the key that each item has now. Those of items that have left the list are included."""
     goals = {item.key: item.goal for item in features.items}
-    links = await _links(db, str(features.path)) or await _links_before_a_move(db, goals)
+    links = await list_items.links(db, str(features.path)) or await _links_before_a_move(db, goals)
     gone = {
         key: link.task.goal
         for key, link in links.items()
@@ -47,28 +60,11 @@ async def find_links(db: Reader, features: FeatureList) -> dict[str, ItemLink]:
     return links
 
 
-async def _links(db: Reader, file: str) -> dict[str, ItemLink]:
-    rows = await db.all(
-        f"SELECT {tasks.COLUMNS}, item, imported FROM list_items JOIN tasks ON id = task"
-        " WHERE file = ? ORDER BY id",
-        file,
-    )
-    return {row["item"]: ItemLink(tasks.from_row(row), json.loads(row["imported"])) for row in rows}
-
-
 async def _links_before_a_move(db: Reader, goals: dict[str, str]) -> dict[str, ItemLink]:
-    for file in await db.column("SELECT DISTINCT file FROM list_items"):
+    for file in await list_items.files(db):
         if not Path(file).exists():
-            links = await _links(db, file)
+            links = await list_items.links(db, file)
             same = sum(goals.get(key) == link.task.goal for key, link in links.items())
             if 2 * same > len(links):
                 return links
     return {}
-
-
-async def save_links(tx: Transaction, path: Path, links: dict[str, tuple[int, Digests]]) -> None:
-    """The file may say anything by now, so each item is due to be written back."""
-    await tx.execute_many(
-        "INSERT OR REPLACE INTO list_items (file, item, task, imported) VALUES (?, ?, ?, ?)",
-        ((str(path), key, task, json.dumps(imported)) for key, (task, imported) in links.items()),
-    )

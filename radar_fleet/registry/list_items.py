@@ -1,0 +1,60 @@
+"""Which task each item of a feature list became, and what importing a list asks of tasks."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from radar_fleet.model import Task
+from radar_fleet.registry import tasks
+from radar_fleet.registry.database import Reader, Transaction
+
+Digests = dict[str, int]  # of what the item said for each field, when it was last imported
+
+
+class ItemLink(NamedTuple):
+    task: Task
+    imported: Digests
+
+
+async def files(db: Reader) -> list[str]:
+    return await db.column("SELECT DISTINCT file FROM list_items")
+
+
+async def links(db: Reader, file: str) -> dict[str, ItemLink]:
+    """By each item's key, oldest task first."""
+    rows = await db.all(
+        f"SELECT {tasks.COLUMNS}, item, imported FROM list_items JOIN tasks ON id = task"
+        " WHERE file = ? ORDER BY id",
+        file,
+    )
+    return {row["item"]: ItemLink(tasks.from_row(row), json.loads(row["imported"])) for row in rows}
+
+
+async def save_links(tx: Transaction, file: str, items: Mapping[str, tuple[int, Digests]]) -> None:
+    """The file may say anything by now, so each item is due to be written back."""
+    await tx.execute_many(
+        "INSERT OR REPLACE INTO list_items (file, item, task, imported) VALUES (?, ?, ?, ?)",
+        ((file, key, task, json.dumps(imported)) for key, (task, imported) in items.items()),
+    )
+
+
+async def count_verified(db: Reader, ids: Sequence[int]) -> int:
+    """How many of these tasks have passed on trunk. No file's word counts."""
+    sql = "SELECT count(landed) FROM tasks WHERE id IN (SELECT value FROM json_each(?))"
+    return int(await db.value(sql, json.dumps(ids)))
+
+
+async def last_task(db: Reader) -> int:
+    return int(await db.value("SELECT ifnull(max(id), 0) FROM tasks"))
+
+
+async def drop_dependencies(tx: Transaction, ids: Iterable[int]) -> None:
+    await tx.execute_many("DELETE FROM dependencies WHERE task = ?", ((task,) for task in ids))
+
+
+async def waiting_pairs(db: Reader) -> list[tuple[int, int]]:
+    """Each task that still waits, with each that it needs."""
+    rows = await db.all(
+        "SELECT task, needs FROM dependencies JOIN tasks ON id = task WHERE waiting"
+    )
+    return [(task, needs) for task, needs in rows]
