@@ -184,6 +184,7 @@ def _stream_to(host: Host) -> contextlib.AbstractAsyncContextManager[streams.Str
         return streams.process_stream(shipping.worker_argv(host))
     if host.transport == "openssh":
         return streams.process_stream([*streams.ssh_argv(host), shipping.worker_command(host)])
+    # asyncssh takes over 100 ms to import, which the other two transports need not pay.
     from radar_fleet.hosts.ssh import ssh_stream
 
     return ssh_stream(host, shipping.worker_command(host))

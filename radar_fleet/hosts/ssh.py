@@ -1,7 +1,6 @@
 """A byte stream to a command on a host, over one asyncssh channel. Slow to import."""
 
 import contextlib
-import ctypes.util
 import os
 import re
 from collections.abc import AsyncIterator
@@ -9,19 +8,12 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import anyio
+import asyncssh
+from asyncssh.known_hosts import ConfigKnownHosts, match_known_hosts
 
 from radar_fleet.config.settings import Host
 from radar_fleet.errors import HostError
 from radar_fleet.hosts import openssh, streams
-
-# asyncssh looks for two optional C libraries by running a compiler and a linker a dozen times,
-# which doubles its import. Every server offers algorithms that need neither.
-_find_library, ctypes.util.find_library = ctypes.util.find_library, lambda name: None
-try:
-    import asyncssh
-    from asyncssh.known_hosts import ConfigKnownHosts, match_known_hosts
-finally:
-    ctypes.util.find_library = _find_library
 
 _OTHER_TRANSPORT = 'If it does, set `transport = "openssh"` for this host.'
 
