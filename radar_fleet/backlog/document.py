@@ -2,14 +2,13 @@
 
 import functools
 import hashlib
-import json
 import re
-import tomllib
 import unicodedata
 from collections import Counter
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from radar_fleet.config.bounded import parse_json, parse_toml
 from radar_fleet.errors import RadarError
 
 SIZE_LIMIT = 16 * 1024 * 1024
@@ -84,8 +83,8 @@ def is_made_up(key: str) -> bool:
 def parse_document(path: Path, text: str) -> Document:
     is_toml = path.suffix.lower() == ".toml"
     try:
-        data = tomllib.loads(text) if is_toml else json.loads(text)
-    except (ValueError, RecursionError) as error:
+        data = parse_toml(text) if is_toml else parse_json(text)
+    except ValueError as error:
         cause = f"{path} is not valid {'TOML' if is_toml else 'JSON'}: {error}."
         raise RadarError(cause, "Correct it, then import it again.") from None
     settings, holder, items = Fields({}), None, data

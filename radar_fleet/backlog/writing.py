@@ -7,13 +7,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import tenacity
+import tomlkit
+
 from radar_fleet.backlog.document import SIZE_LIMIT, Document, Fields, parse_document
 from radar_fleet.backlog.states import Stage, Vocabulary
 from radar_fleet.errors import RadarError
 from radar_fleet.system.files import read_text, replace_file
 
 _ERROR_TAIL = 4000
-_TRIES = 5
 _GAP = re.compile(r"[\s,:]*")
 _TABLE = re.compile(r"(?m)^(?=[ \t]*\[\[)")
 _CONTENT = re.compile(r"\s*[^#\s]|.*(\"{3}|'{3})")
@@ -28,22 +30,30 @@ class Progress(NamedTuple):
     last_error: str | None = None
 
 
+class _EditedMeanwhile(RadarError):
+    """Somebody saved the list between our reading and our writing."""
+
+
+@tenacity.retry(
+    retry=tenacity.retry_if_exception_type(_EditedMeanwhile),
+    stop=tenacity.stop_after_attempt(5),
+    reraise=True,
+)
 def write_progress(path: Path, progress: Mapping[str, Progress]) -> None:
     """Set the state of the items with these keys, in the file as it is now.
 
     Raises RadarError or OSError, with the file untouched, if it cannot be read or written.
     """
-    for _ in range(_TRIES):
-        text = read_text(path, SIZE_LIMIT)
-        document = parse_document(path, text)
-        if not (changes := _changes(document, progress)):
-            return
-        edited = (_edit_toml if document.is_toml else _edit_json)(text, document, changes)
-        with path.open("rb") as file:
-            mark = codecs.BOM_UTF8 if file.read(3) == codecs.BOM_UTF8 else b""
-        if replace_file(path, mark + edited.encode(), expected=mark + text.encode()):
-            return
-    raise RadarError(f"{path} keeps changing.", "Its states will be written with the next change.")
+    text = read_text(path, SIZE_LIMIT)
+    document = parse_document(path, text)
+    if not (changes := _changes(document, progress)):
+        return
+    edited = (_edit_toml if document.is_toml else _edit_json)(text, document, changes)
+    with path.open("rb") as file:
+        mark = codecs.BOM_UTF8 if file.read(3) == codecs.BOM_UTF8 else b""
+    if not replace_file(path, mark + edited.encode(), expected=mark + text.encode()):
+        fix = "Its states will be written with the next change."
+        raise _EditedMeanwhile(f"{path} keeps changing.", fix)
 
 
 def _changes(document: Document, progress: Mapping[str, Progress]) -> Changes:
@@ -80,8 +90,6 @@ def _edit_toml(text: str, document: Document, changes: Changes) -> str:
 
 
 def _edit_tables(text: str, document: Document, changes: Changes) -> str:
-    import tomlkit
-
     # New keys go before the blank lines and comments that lead up to the next table.
     lines = text.splitlines(keepends=True)
     end = max(at for at, line in enumerate(lines, 1) if _CONTENT.match(line))

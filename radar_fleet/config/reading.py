@@ -1,21 +1,22 @@
 """Reading the configuration file, with every problem in it reported at once."""
 
-import math
+import difflib
 import os
 import re
-import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from types import UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from radar_fleet.agents.environment import is_paid_key
+from radar_fleet.config.bounded import parse_toml
 from radar_fleet.config.settings import LOCAL, Config, Host
 from radar_fleet.errors import RadarError
 from radar_fleet.model import BUILT_IN_AGENTS
 from radar_fleet.system.files import read_text
 
 SIZE_LIMIT = 1024 * 1024
+NUMBER_LIMIT = 10**9  # of any setting; in seconds for a duration
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
 NAME_RULE = "must be at most 64 letters, digits, dots, dashes and underscores"
 
@@ -37,8 +38,6 @@ def parse_duration(text: str) -> float | None:
 
 def suggestion(word: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest of `known`, or else all of them."""
-    import difflib
-
     known = list(known)
     if near := difflib.get_close_matches(word.lower(), known, n=1):
         return f"Did you mean {near[0]}?"
@@ -54,8 +53,8 @@ def load_config(home: Path | None = None) -> Config:
 def parse_config(text: str, home: Path) -> Config:
     file = Config(home).file
     try:
-        table = tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        table = parse_toml(text)
+    except ValueError as error:
         raise RadarError(f"{file} is not valid TOML: {error}.", "Correct that line.") from None
     reader = _SettingsReader(home)
     config: Config = reader.record(Config, table, "", home=home)
@@ -166,8 +165,11 @@ class _SettingsReader:
             wanted = 'a duration such as "90s", "20m" or "2h"'
         else:
             wanted = "a whole number" if marks[0] is int else "a number"
-        if type(value) not in (int, marks[0]) or not math.isfinite(value):
+        if type(value) not in (int, marks[0]):
             return self.reject(where, f"must be {wanted}")
+        if not value <= NUMBER_LIMIT:  # nor is nan
+            unit = " seconds" * ("duration" in marks)
+            return self.reject(where, f"is over the limit of {NUMBER_LIMIT:,}{unit}")
         if value < 0 or (value == 0 and "zero allowed" not in marks):
             return self.reject(where, "must be above zero")
         return value

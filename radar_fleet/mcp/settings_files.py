@@ -8,8 +8,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import tomlkit
+from ruamel.yaml import YAML
 from tomlkit.exceptions import TOMLKitError
 
+from radar_fleet.config.bounded import parse_json, within_limits
+from radar_fleet.config.bounded_yaml import parse_yaml
 from radar_fleet.errors import RadarError
 
 HOOK_MODULE = "radar_fleet.cli.hook"
@@ -28,7 +31,7 @@ def load(path: Path, text: str) -> tuple[Table, Callable[[], str]]:
     reader = {".json": _json, ".toml": _toml, ".yaml": _yaml}[path.suffix]
     try:
         data, dump = reader(text)
-    except (ValueError, RecursionError, TOMLKitError) as error:
+    except (ValueError, TOMLKitError) as error:
         raise unusable(path, str(error)) from None
     if not isinstance(data, MutableMapping):
         raise unusable(path, "it is not a table of settings")
@@ -40,30 +43,22 @@ def unusable(path: Path, why: str) -> RadarError:
 
 
 def _json(text: str) -> tuple[Any, Callable[[], str]]:
-    data = json.loads(text.strip() or "{}")
+    data = parse_json(text.strip() or "{}")
     indent = found[1] if (found := re.search(r"\n([ \t]+)\S", text)) else "  "
     return data, lambda: json.dumps(data, indent=indent, ensure_ascii=False) + "\n"
 
 
 def _toml(text: str) -> tuple[Any, Callable[[], str]]:
-    document = tomlkit.parse(text)
+    document = tomlkit.parse(within_limits(text))
     return document, document.as_string
 
 
 def _yaml(text: str) -> tuple[Any, Callable[[], str]]:
-    from ruamel.yaml import YAML
-    from ruamel.yaml.error import YAMLError
-
     yaml = YAML()
     yaml.preserve_quotes, yaml.width = True, 100_000
     if re.search(r"(?m)^( *)\S.*:\n\1 +- ", text):
         yaml.indent(sequence=4, offset=2)
-    try:
-        data = yaml.load(text)
-    except YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        where = f" at line {mark.line + 1}" if mark else ""
-        raise ValueError(f"it is not valid YAML{where}") from None
+    data = parse_yaml(text, yaml)
     comments, data = (text, {}) if data is None else ("", data)
 
     def dump() -> str:

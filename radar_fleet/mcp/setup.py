@@ -12,7 +12,8 @@ from radar_fleet.mcp.managers import Files, Manager
 from radar_fleet.mcp.settings_files import Setting
 from radar_fleet.system.files import read_text, replace_file
 
-_SIZE_LIMIT = 256 * 1024 * 1024  # Claude Code keeps history in the file that names its servers
+_SIZE_LIMIT = 1024 * 1024
+_JSON_LIMIT = 256 * 1024 * 1024  # Claude Code keeps history in the file that names its servers
 _MARKS = (b"radar_fleet", b"`radar` MCP")  # of a file that an earlier set-up has been at
 
 
@@ -112,4 +113,5 @@ def _has_ours(content: bytes | None) -> bool:
 
 
 def _text(path: Path) -> str:
-    return read_text(path, _SIZE_LIMIT).replace("\r\n", "\n") if path.exists() else ""
+    limit = _JSON_LIMIT if path.suffix == ".json" else _SIZE_LIMIT
+    return read_text(path, limit).replace("\r\n", "\n") if path.exists() else ""

@@ -10,6 +10,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
+import tenacity
+
 from radar_fleet.errors import RadarError
 from radar_fleet.memory.notes import memory_folder, parse_scope, read_note
 from radar_fleet.memory.words import TOKENIZER, fold
@@ -20,7 +22,6 @@ T = TypeVar("T")
 _TICK_NS = 20_000_000
 _UNSETTLED = 0
 _DOT = ord(".")
-_ENDINGS = (b".md", b".MD", b".Md")
 
 _SCHEMA = f"""
 PRAGMA synchronous = OFF;
@@ -61,6 +62,12 @@ def _query_alone(home: Path, query: Callable[[sqlite3.Connection], T], empty: T)
     if not files:
         return empty
 
+    @tenacity.retry(
+        retry=tenacity.retry_if_exception_type(sqlite3.DatabaseError),
+        before_sleep=lambda _: index_file(home).unlink(missing_ok=True),  # it is only a cache
+        stop=tenacity.stop_after_attempt(2),
+        reraise=True,
+    )
     def attempt() -> T:
         with contextlib.closing(sqlite3.connect(index_file(home), timeout=60)) as db:
             db.executescript(_SCHEMA)
@@ -68,11 +75,7 @@ def _query_alone(home: Path, query: Callable[[sqlite3.Connection], T], empty: T)
             return query(db)
 
     try:
-        try:
-            return attempt()
-        except sqlite3.DatabaseError:
-            index_file(home).unlink(missing_ok=True)
-            return attempt()
+        return attempt()
     except (sqlite3.DatabaseError, OSError) as error:
         cause = f"Cannot build the index {index_file(home)}: {error}."
         raise RadarError(cause, "Check that its folder is writable and has space.") from None
@@ -96,7 +99,7 @@ def _scan(folder: Path) -> dict[bytes, int]:
             for name in os.listdir(path):
                 if name[0] == _DOT:
                     continue
-                if name.endswith(_ENDINGS):
+                if name[-3:].lower() == b".md":
                     try:
                         changed = os.stat(name, dir_fd=descriptor).st_ctime_ns
                     except OSError:

@@ -1,9 +1,14 @@
 """A note is one Markdown file, with its source and scope in YAML front matter."""
 
+import hashlib
+import io
 import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ruamel.yaml import YAML
+
+from radar_fleet.config.bounded_yaml import parse_yaml
 from radar_fleet.errors import RadarError, UsageError
 from radar_fleet.system.files import read_text, replace_file
 
@@ -47,15 +52,13 @@ def parse_scope(text: str) -> Scope:
 
 def add_note(home: Path, text: str, *, source: str, scope: str) -> Path:
     """Save a note. Its file is named by its content, so saving it again adds nothing."""
-    import hashlib
-
-    import yaml
-
     text = text.replace("\r\n", "\n").strip()
     if not text:
         raise UsageError("The note is empty.", "Say what was decided or learnt.")
-    fields = {"source": source, "scope": str(parse_scope(scope))}
-    front = yaml.safe_dump(fields, sort_keys=False, allow_unicode=True, width=FRONT_MATTER_LIMIT)
+    yaml = YAML()
+    yaml.width = FRONT_MATTER_LIMIT
+    yaml.dump({"source": source, "scope": str(parse_scope(scope))}, stream := io.StringIO())
+    front = stream.getvalue()
     data = f"---\n{front}---\n{text}\n".encode(errors="replace")
     if len(data) > SIZE_LIMIT or len(front) > FRONT_MATTER_LIMIT:
         cause = f"The note is over the limit of {SIZE_LIMIT:,} bytes"
@@ -90,20 +93,20 @@ def read_note(folder: Path, name: str) -> StoredNote:
 def _split(content: str) -> tuple[dict[str, Any], str]:
     if not re.match(r"---[ \t]*\n", content):
         return {}, content.strip()
-    import yaml
-
     fix = "Put `source:` and `scope:` between two lines of ---."
     parts = re.split(r"(?m)^---[ \t]*$", content, maxsplit=2)
     if len(parts) < 3 or len(parts[1]) > FRONT_MATTER_LIMIT:
         raise RadarError(f"its front matter does not end in {FRONT_MATTER_LIMIT:,} bytes.", fix)
+    # The base loader leaves every value as text, so a project may be called "no" or "2024".
+    yaml = YAML(typ="base", pure=True)
+    yaml.allow_duplicate_keys = True
     try:
-        # The base loader leaves every value as text, so a project may be called "no" or "2024".
-        fields = yaml.load(parts[1], getattr(yaml, "CBaseLoader", yaml.BaseLoader)) or {}
-    except (yaml.YAMLError, RecursionError):
-        fields = None
+        fields = parse_yaml(parts[1], yaml) or {}
+    except ValueError as error:
+        raise RadarError(f"its front matter cannot be read: {error}.", fix) from None
     if not isinstance(fields, dict):
-        raise RadarError("its front matter is not valid YAML.", fix)
-    return {key.lower(): value for key, value in fields.items()}, parts[2].strip()
+        raise RadarError("its front matter holds no keys.", fix)
+    return {str(key).lower(): value for key, value in fields.items()}, parts[2].strip()
 
 
 def _field(fields: dict[str, Any], key: str) -> str:

@@ -1,7 +1,9 @@
 """Reading the text files that people write, and replacing files safely."""
 
 import os
+import shutil
 import stat
+import subprocess
 from contextlib import suppress
 from pathlib import Path
 
@@ -59,9 +61,6 @@ def remove_tree(path: Path) -> None:
     try:
         path.unlink(missing_ok=True)
     except (IsADirectoryError, PermissionError):
-        import shutil
-        import subprocess
-
         with suppress(OSError, RecursionError):
             return shutil.rmtree(path)
         subprocess.run(["chmod", "-R", "u+rwx", "--", path], capture_output=True)

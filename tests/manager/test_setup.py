@@ -3,7 +3,7 @@ import subprocess
 import tomllib
 
 import pytest
-import yaml
+from ruamel.yaml import YAML
 
 from tests.support.repos import write
 
@@ -23,7 +23,7 @@ THEIRS = {
         "toolsets:\n  - web\nhooks:\n"
     },
 }
-PARSERS = {".json": json.loads, ".toml": tomllib.loads, ".yaml": yaml.safe_load}
+PARSERS = {".json": json.loads, ".toml": tomllib.loads, ".yaml": YAML(typ="safe").load}
 
 
 @pytest.fixture

@@ -1,7 +1,6 @@
 """Which files a command relies on for its verdict, as opposed to those it passes a verdict on."""
 
 import fnmatch
-import json
 import posixpath
 import re
 import shlex
@@ -10,6 +9,7 @@ from contextlib import suppress
 
 from tree_sitter import Node
 
+from radar_fleet.config.bounded import parse_json
 from radar_fleet.gate.acceptance import layouts, makefiles, shell
 from radar_fleet.gate.acceptance.shell import Word
 from radar_fleet.repo.objects import FOLDER, Objects
@@ -130,7 +130,7 @@ class Named:
             passed = shlex.join(arguments[arguments.index("--") + 1 :] if "--" in arguments else ())
             for path in self._paths(["package.json"]):
                 with suppress(ValueError, KeyError, TypeError, AttributeError):
-                    scripts = json.loads(self._text(path))["scripts"].items()
+                    scripts = parse_json(self._text(path))["scripts"].items()
                     yield from (f"{text} {passed}" for name, text in scripts if name in arguments)
 
     def _make_recipes(self, makefile: str, goals: Sequence[str]) -> Iterator[str]:
