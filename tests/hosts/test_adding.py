@@ -200,6 +200,7 @@ def test_a_drained_host_finishes_its_work_and_is_not_removed_before(fleet, sshd)
 
 
 def test_the_task_of_a_host_removed_by_force_lands_elsewhere(fleet, sshd):
+    fleet.leaves_processes = True
     gone, other = sshd.start("gone"), sshd.start("other")
     fleet.configure(lease="2s", hosts={"gone": gone.settings(), "other": other.settings()})
     fleet.obedient()

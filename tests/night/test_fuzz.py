@@ -117,6 +117,7 @@ class Undo(Exception):
 
 @pytest.mark.anyio
 async def test_the_registry_can_store_every_event_that_the_link_lets_through(fleet):
+    fleet.leaves_processes = True
     on_local(fleet)
     task(fleet, Cue(fleet))
     fleet.radar("dispatch", "T1")

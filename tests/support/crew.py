@@ -59,3 +59,4 @@ def crew():
         made = Crew(root, stack)
         stack.callback(made.close)
         yield made
+        made.finish()

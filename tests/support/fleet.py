@@ -18,6 +18,7 @@ from tests.support.repos import git, make_repo
 
 RADAR = (str(Path(sys.executable).with_name("radar")),)
 PATIENCE = 120
+WINDING_DOWN = 15  # seconds in which a process that is on its way out has to be gone
 
 
 class Fleet:
@@ -34,6 +35,7 @@ class Fleet:
             "LANG": "C.UTF-8",
         }
         self.started = []
+        self.leaves_processes = False  # set by a test that means to end with work under way
 
     def configure(self, **settings):
         """Merge settings into config.toml. A value of None removes its key."""
@@ -135,11 +137,31 @@ class Fleet:
             with contextlib.suppress(psutil.Error):
                 process.kill()
 
+    def finish(self):
+        """Close, and fail if a keeper, an agent or a worker would have outlived the test."""
+        for process in self.started:
+            process.kill()
+        deadline = time.monotonic() + WINDING_DOWN
+        left = []
+        while not self.leaves_processes and (left := self.processes()):
+            if time.monotonic() > deadline:
+                break
+            time.sleep(0.02)
+        named = [_describe(process) for process in left]
+        self.close()
+        assert not named, "The test left these running:\n" + "\n".join(named)
+
     def _errors(self):
         with contextlib.suppress(sqlite3.Error):
             rows = self.sql("SELECT kind, task, text, data FROM events ORDER BY id DESC LIMIT 30")
             return "\nLast events:\n" + "\n".join(map(str, reversed(rows)))
         return ""
+
+
+def _describe(process):
+    with contextlib.suppress(psutil.Error):
+        return f"{process.pid}: {' '.join(process.cmdline())[:200]}"
+    return str(process.pid)
 
 
 def _merge(table, settings):
@@ -153,7 +175,9 @@ def _merge(table, settings):
 
 
 @pytest.fixture
-def fleet(tmp_path):
+def fleet(request, tmp_path):
+    if "sshd" in request.fixturenames:
+        request.getfixturevalue("sshd")  # to be torn down later, as that ends all on its hosts
     made = Fleet(tmp_path)
     yield made
-    made.close()
+    made.finish()

@@ -70,6 +70,7 @@ def long_night(fleet):
 
 
 async def test_a_live_run_is_watched_answered_recovered_and_stopped(fleet):
+    fleet.leaves_processes = True
     fleet.agent(
         "maker",
         """case $RADAR_TASK in

@@ -33,6 +33,7 @@ def test_steps_are_followed_through_a_retry_and_raw_output_cannot_drive_the_term
 
 
 def test_with_no_coordinator_steps_come_from_the_host_and_are_not_consumed(fleet):
+    fleet.leaves_processes = True
     fleet.agent("talker", "echo Reading the code; sleep 600")
     fleet.new("Read", "test -e read")
     fleet.radar("dispatch", "T1")

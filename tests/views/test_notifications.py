@@ -75,6 +75,7 @@ def test_work_for_review_is_announced(fleet):
 
 
 def test_a_stalled_agent_is_reported_and_left_running(fleet):
+    fleet.leaves_processes = True
     messages = record_messages(fleet)
     fleet.configure(stall_after="1s")
     fleet.agent("sleeper", "sleep 600")

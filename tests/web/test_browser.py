@@ -20,6 +20,7 @@ def confirm(page, button, text=None):
 
 
 def test_a_live_run_is_watched_answered_and_stopped_without_a_reload(fleet, serve, page):
+    fleet.leaves_processes = True
     fleet.configure(sandbox="off")
     fleet.agent(
         "maker",
