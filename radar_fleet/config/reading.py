@@ -94,6 +94,12 @@ def _problems_between(config: Config) -> list[str]:
             and not (agent.api and agent.api.key_env == key)
         ),
         *(
+            f"agents.{name}.keep: {path!r} must start with / or ~/."
+            for name, agent in config.agents.items()
+            for path in agent.keep
+            if not path.startswith(("/", "~/"))
+        ),
+        *(
             f"projects.{project.name}.hosts: there is no host {name}. {suggestion(name, hosts)}"
             for project in config.projects.values()
             for name in project.hosts
