@@ -6,46 +6,69 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from radar_fleet.config import Config, Project, load_config
+from radar_fleet.config import Config, Project, radar_home
+from radar_fleet.config.last_good import load_settings
+from radar_fleet.errors import RadarError
 from radar_fleet.registry import coordinator_lock, fleet
 from radar_fleet.registry.database import Registry, open_registry
 
 
 class Session:
-    def __init__(self, config: Config, registry: Registry, who: str) -> None:
+    def __init__(
+        self, config: Config, registry: Registry, who: str, problem: RadarError | None = None
+    ) -> None:
         self.config = config
+        self.problem = problem  # why `config` is not what its file says now
         self.registry = registry
         self.who = who  # goes on record with each decision
         self._stamp: object = None
 
     def reload_config(self) -> bool:
-        """Read the settings if their file was written since, and return whether they differ."""
+        """Follow the settings' file, and return whether they differ. Broken ones are not used."""
         try:
             status = self.config.file.stat()
-            stamp = (status.st_ino, status.st_mtime_ns, status.st_size)
-        except FileNotFoundError:
-            stamp = None
-        if stamp == self._stamp:
+            stamp: object = (status.st_ino, status.st_mtime_ns, status.st_size)
+        except OSError:
+            stamp = "away"
+        # A problem can end with no change to the file, when a vanished table is removed on purpose.
+        if stamp == self._stamp and not self.problem:
             return False
         self._stamp, old = stamp, self.config
-        self.config = load_config(old.home)
+        try:
+            self.config, self.problem = load_settings(old.home)
+        except RadarError as error:
+            self.problem = error
         return self.config != old
 
-    async def projects(self) -> dict[str, Project]:
+    def require_whole_config(self) -> None:
+        """Adding to a file that has lost settings would make their loss look deliberate."""
+        if self.problem:
+            raise self.problem
+
+    def removal_mark(self, project: str) -> Path:
+        """Exists while a project is removed. The registry keeps it, for its tasks' history."""
+        return self.config.home / "removed-projects" / project
+
+    async def projects(self, *, removed_too: bool = False) -> dict[str, Project]:
         """Every project that has been used, with its settings and its branch filled in."""
         known = await fleet.projects(self.registry)
         by_path = {project.path.resolve(): project for project in self.config.projects.values()}
         found = {}
         for name, (path, branch) in known.items():
-            project = self.config.projects.get(name) or by_path.get(path) or Project(name, path)
-            found[name] = project._replace(
-                name=name, path=project.path.resolve(), branch=project.branch or branch
-            )
+            project = self.config.projects.get(name) or by_path.get(path)
+            if project or removed_too or not self.removal_mark(name).exists():
+                project = project or Project(name, path)
+                found[name] = project._replace(
+                    name=name, path=project.path.resolve(), branch=project.branch or branch
+                )
         return found
 
     async def project(self, name: str) -> Project:
         """The project of an existing task."""
-        return (await self.projects())[name]
+        if project := (await self.projects()).get(name):
+            return project
+        fix = f"`radar project add {name} PATH` brings it back."
+        raise RadarError(f"The project {name} was removed.", fix)
 
 
 def _user() -> str:
@@ -58,7 +81,7 @@ def _user() -> str:
 @asynccontextmanager
 async def open_session(home: Path | None = None, via: str | None = None) -> AsyncIterator[Session]:
     """`via` names the face for the record, such as "mcp"."""
-    config = load_config(home)
+    config, problem = load_settings(home or radar_home())
     async with open_registry(config.home) as registry:
         registry.on_events.append(lambda: coordinator_lock.ring(config.home))
-        yield Session(config, registry, f"{_user()} via {via}" if via else _user())
+        yield Session(config, registry, f"{_user()} via {via}" if via else _user(), problem)

@@ -8,11 +8,11 @@ import sys
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperGroup
+from typer.core import TyperCommand, TyperGroup, TyperOption
 
 from radar_fleet import __version__
 from radar_fleet.cli.common import warn
-from radar_fleet.errors import RadarError
+from radar_fleet.errors import RadarError, UsageError
 
 COMMANDS = {
     "init": "init_command:init",
@@ -20,6 +20,7 @@ COMMANDS = {
     "demo": "demo_command:demo",
     "project add": "project_commands:add",
     "project list": "project_commands:list_projects",
+    "project remove": "project_commands:remove",
     "host add": "host_commands:add",
     "host import": "host_commands:import_inventory",
     "host list": "host_commands:list_hosts",
@@ -64,7 +65,7 @@ COMMANDS = {
 }
 
 GROUPS = {
-    "project": "Add and list repositories.\n\nExample:\n  radar project add shop ~/code/shop",
+    "project": "Add, list and remove projects.\n\nExample:\n  radar project add shop ~/code/shop",
     "host": "Add, list and remove servers.\n\nExample:\n  radar host add build1",
     "service": "Keep a coordinator running under systemd.\n\nExample:\n  radar service install",
     "task": "Open, read and decide on tasks.\n\nExample:\n  radar task show T12",
@@ -72,6 +73,18 @@ GROUPS = {
 }
 
 _SETTINGS: dict[str, Any] = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
+
+
+class _StrictCommand(TyperCommand):
+    """Refuses an option that is given twice, where the usual parser would drop the first value."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(args=list(args))
+        for option in given:
+            is_single = isinstance(option, TyperOption) and not (option.multiple or option.is_flag)
+            if is_single and given.count(option) > 1 and not ctx.resilient_parsing:
+                raise UsageError(f"{option.opts[0]} takes one value.", "Give it only once.")
+        return super().parse_args(ctx, args)
 
 
 class Commands(TyperGroup):
@@ -94,7 +107,8 @@ class Commands(TyperGroup):
         module, _, attribute = COMMANDS[name].partition(":")
         function = getattr(importlib.import_module(f"radar_fleet.cli.{module}"), attribute)
         single = typer.Typer(add_completion=False, rich_markup_mode=None)
-        single.command(cmd_name, help=_keep_example(inspect.getdoc(function) or ""))(function)
+        text = _keep_example(inspect.getdoc(function) or "")
+        single.command(cmd_name, cls=_StrictCommand, help=text)(function)
         return typer.main.get_command(single)
 
 

@@ -9,7 +9,10 @@ from typing import Annotated, Any
 
 import typer
 
+from radar_fleet.errors import UsageError
+
 NEEDS_YOU = 3  # the exit code when work waits for the user
+_STDIN_LIMIT = 1_000_000  # bytes: room for the longest goal in any script
 
 
 def _task_ids(incomplete: str) -> list[tuple[str, str]]:
@@ -51,6 +54,23 @@ def with_session(command: Callable[..., Coroutine[Any, Any, int | None]]) -> Cal
     blocking.__annotations__ = {p.name: p.annotation for p in parameters}
     del blocking.__dict__["__wrapped__"]
     return blocking
+
+
+def or_stdin(*values: str | None) -> list[Any]:
+    """The values, with standard input in the place of one that is `-`."""
+    if "-" not in values:
+        return list(values)
+    if values.count("-") > 1:
+        raise UsageError("Only one value can come from standard input.", "Write the others out.")
+    data = sys.stdin.buffer.read(_STDIN_LIMIT + 1)
+    if len(data) > _STDIN_LIMIT:
+        cause = f"Standard input is over the limit of {_STDIN_LIMIT:,} bytes."
+        raise UsageError(cause, "Commit it as a file, and refer to that.")
+    try:
+        text = data.decode("utf-8-sig").replace("\r\n", "\n").rstrip("\n")
+    except UnicodeDecodeError:
+        raise UsageError("Standard input is not UTF-8 text.", "Convert it and try again.") from None
+    return [text if value == "-" else value for value in values]
 
 
 def print_json(data: Any) -> None:

@@ -19,7 +19,7 @@ BATCH = 1000
 _QUIET = {"opened", "started", "claimed", "run_started", "run_ended", "published"}
 _STYLES = {
     **dict.fromkeys(("verified", "resumed", "host_up"), "green"),
-    **dict.fromkeys(("sent_back", "blocked", "error", "host_down", "refused"), "red"),
+    **dict.fromkeys(("sent_back", "blocked", "error", "host_down", "refused", "settings"), "red"),
     **dict.fromkeys(("fault", "stall", "paused", "parked", "lapsed", "held", "behind"), "yellow"),
     "landed": "bold green",
 }

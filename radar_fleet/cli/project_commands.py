@@ -50,6 +50,23 @@ async def list_projects(session: Session, as_json: Json = False) -> None:
     emit(list(map(_described, projects)), as_json, said)
 
 
+@with_session
+async def remove(
+    session: Session,
+    name: Annotated[str, typer.Argument(help="A project with no unfinished task.")],
+    as_json: Json = False,
+) -> None:
+    """Drop a project and its settings. Its repository and the record of its tasks stay.
+
+    Example:
+      radar project remove shop
+    """
+    from radar_fleet.operations.projects import remove_project
+
+    project = await remove_project(session, name)
+    emit(_described(project), as_json, f"{name} is removed. {project.path} is as it was.")
+
+
 def _described(project: Project) -> dict[str, str | None]:
     settings = {key: getattr(project, key) for key in ("branch", "setup", "check", "deliver")}
     return {"name": project.name, "path": str(project.path), **settings}

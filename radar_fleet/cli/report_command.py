@@ -16,6 +16,8 @@ from radar_fleet.views.report_page import report_page
 LISTED = 50  # items in each list of the text
 LISTED_IN_DOCUMENT = 500
 
+_STDOUT = Path("-")
+
 
 async def print_report(
     session: Session, since: float | None, as_json: bool, everything: bool = False
@@ -52,8 +54,9 @@ async def report(
     Example:
       radar report --since 22:00 --html night.html
     """
-    if as_json and markdown:
-        raise UsageError("--json and --markdown would both be printed.", "Choose one.")
+    printed = {"--json": as_json, "--markdown": markdown, "--html -": html == _STDOUT}
+    if len(chosen := [name for name, given in printed.items() if given]) > 1:
+        raise UsageError(f"{chosen[0]} and {chosen[1]} would both be printed.", "Choose one.")
     start = None if since is None else parse_since(since)
     if html or markdown:
         from radar_fleet.views.documents import report_html, report_markdown
@@ -64,13 +67,16 @@ async def report(
             _write(html, report_html(found, await timeline(session.registry, found["since"])))
         if markdown:
             print(report_markdown(found), end="")
-        elif html and not as_json:
+        elif html != _STDOUT and not as_json:
             say(f"{found['headline']}. The report is in {html}.")
     if as_json or not (html or markdown):
         await print_report(session, start, as_json, everything)
 
 
 def _write(path: Path, page: str) -> None:
+    if path == _STDOUT:
+        print(page, end="")
+        return
     try:
         path.expanduser().write_text(page, encoding="utf-8")
     except OSError as error:

@@ -4,12 +4,12 @@ from typing import Annotated, Any
 
 import typer
 
-from radar_fleet.cli.common import NEEDS_YOU, Json, TaskId, emit, warn, with_session
+from radar_fleet.cli.common import NEEDS_YOU, Json, TaskId, emit, or_stdin, warn, with_session
 from radar_fleet.coordinator.ipc import request
 from radar_fleet.errors import RadarError
 from radar_fleet.model import State, Task, parse_task_id
 from radar_fleet.operations.opening import check_agent
-from radar_fleet.registry import tasks
+from radar_fleet.registry import shown, tasks
 from radar_fleet.session import Session
 from radar_fleet.views.task_objects import label, task_object
 from radar_fleet.views.text import count, last_lines
@@ -45,6 +45,7 @@ async def dispatch(
         check_agent(session.config, agent)
     if host is not None and host not in session.config.hosts:
         raise RadarError(f"There is no host {host}.", "`radar host list` shows them.")
+    (changed,) = or_stdin(changed)
     choices = {"who": session.who, "agent": agent, "host": host, "changed": changed}
     done = await request(session, "dispatch", tasks=[parse_task_id(task)], **choices)
     (attempt,) = done["attempts"]
@@ -152,7 +153,7 @@ def _standing(task: Task) -> str:
     if task.landed:
         return f"{task.name} landed as {task.landed[:12]}."
     if task.fix:
-        return f"{task.name} is {task.state}. {task.reason}\nNext: {task.fix}"
+        return f"{task.name} is {task.state}. {task.reason}\nNext: {shown.command(task)}"
     if task.state is State.OPEN and task.failure:
         summary, _, output = task.failure.partition("\n")
         return "\n".join(

@@ -4,23 +4,28 @@ from typing import Annotated
 
 import typer
 
-from radar_fleet.cli.common import Json, Reason, TaskId, emit, with_session
+from radar_fleet.cli.common import Json, Reason, TaskId, emit, or_stdin, warn, with_session
 from radar_fleet.cli.task_new import After, Agent, Lock, MayChange, Model, With
 from radar_fleet.errors import UsageError
-from radar_fleet.model import State, Task, parse_task_id
-from radar_fleet.operations import control, decide
-from radar_fleet.operations.pinned_files import read_pinned
-from radar_fleet.registry import tasks
+from radar_fleet.model import State, parse_task_id
+from radar_fleet.operations import decide
 from radar_fleet.registry.coordinator_lock import driver_pid
 from radar_fleet.session import Session
 from radar_fleet.views.task_objects import label, task_object
+
+Seen = Annotated[
+    str | None,
+    typer.Option(metavar="TOKEN", help="Refuse if the task has changed since it showed this."),
+]
 
 
 @with_session
 async def edit(
     session: Session,
     task: TaskId,
-    goal: Annotated[str | None, typer.Option(metavar="TEXT", help="A new goal.")] = None,
+    goal: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="New goal, or - for stdin.")
+    ] = None,
     accept: Annotated[str | None, typer.Option(metavar="CMD", help="A new command.")] = None,
     agent: Agent = None,
     model: Model = None,
@@ -30,37 +35,30 @@ async def edit(
     lock: Lock = None,
     priority: Annotated[int | None, typer.Option(metavar="N", help="Higher goes first.")] = None,
     reason: Reason = None,
+    seen: Seen = None,
     as_json: Json = False,
 ) -> None:
     """Change a task. Old and new are kept, and new terms void its passes.
 
+    A new goal, agent, model or --after stops a running agent, and the next starts from its work.
     --may-change and --with add to what the task has; --after and --lock replace it.
     An empty value, as in --after '', clears --agent, --model, --after, --may-change or --lock.
 
     Example:
       radar task edit T12 --may-change tests/test_prices.py
     """
-    old = await tasks.get(session.registry, parse_task_id(task))
-    fields: dict[str, object] = {"goal": goal, "accept": accept, "priority": priority}
-    fields = {name: value for name, value in fields.items() if value is not None}
-    fields |= {n: v or None for n, v in (("agent", agent), ("model", model)) if v is not None}
-    if lock:
-        fields["locks"] = list(filter(None, lock))
-    if may_change:
-        kept = [] if "" in may_change else old.may_change
-        fields["may_change"] = list(dict.fromkeys(filter(None, [*kept, *may_change])))
-    if not (fields or with_files or after):
-        raise UsageError("Nothing to change was given.", "`radar task edit -h` lists the options.")
-    pinned = read_pinned(await session.project(old.project), with_files or ())
-    needs = [parse_task_id(name) for name in after if name] if after else None
-    _tell(session, await decide.edit(session, old.id, fields, reason, pinned, needs), as_json)
+    goal, accept, reason = or_stdin(goal, accept, reason)
+    files = with_files and [file.absolute() for file in with_files]
+    wish = decide.TaskEdit(goal, accept, agent, model, priority, after, lock, may_change, files)
+    _tell(session, await decide.edit(session, parse_task_id(task), wish, reason, seen), as_json)
 
 
 @with_session
 async def answer(
     session: Session,
     task: TaskId,
-    text: Annotated[str, typer.Argument(help="What the agent is told.")],
+    text: Annotated[str, typer.Argument(help="What the agent is told; - reads stdin.")],
+    seen: Seen = None,
     as_json: Json = False,
 ) -> None:
     """Answer an agent's question, so that its task goes on.
@@ -68,7 +66,8 @@ async def answer(
     Example:
       radar task answer T12 "Round half up"
     """
-    _tell(session, await decide.answer(session, parse_task_id(task), text), as_json)
+    (text,) = or_stdin(text)
+    _tell(session, await decide.answer(session, parse_task_id(task), text, seen), as_json)
 
 
 @with_session
@@ -76,6 +75,7 @@ async def reopen(
     session: Session,
     task: TaskId,
     reason: Annotated[str, typer.Option(metavar="TEXT", help="Why; the agent is told too.")],
+    seen: Seen = None,
     as_json: Json = False,
 ) -> None:
     """Grant a task another round of attempts, or turn down work that has passed.
@@ -83,7 +83,8 @@ async def reopen(
     Example:
       radar task reopen T12 --reason "The fixture is fixed on main"
     """
-    _tell(session, await decide.reopen(session, parse_task_id(task), reason), as_json)
+    (reason,) = or_stdin(reason)
+    _tell(session, await decide.reopen(session, parse_task_id(task), reason, seen), as_json)
 
 
 @with_session
@@ -95,10 +96,8 @@ async def cancel(
     Example:
       radar task cancel T12 --reason "No longer needed"
     """
-    cancelled = await decide.cancel(session, parse_task_id(task), reason)
-    _tell(
-        session, cancelled, as_json, *control.not_stopped(await control.see_stops_through(session))
-    )
+    (reason,) = or_stdin(reason)
+    _tell(session, await decide.cancel(session, parse_task_id(task), reason), as_json)
 
 
 @with_session
@@ -112,6 +111,7 @@ async def done(
         bool, typer.Option("--override", help="Close it without a pass. Nothing lands.")
     ] = False,
     reason: Reason = None,
+    seen: Seen = None,
     as_json: Json = False,
 ) -> None:
     """Close a task that holds a current pass, so that its work lands.
@@ -119,20 +119,24 @@ async def done(
     Example:
       radar task done T12 --evidence "Read the diff"
     """
-    number = parse_task_id(task)
-    if not override:
-        return _tell(session, await decide.close(session, number, evidence or reason), as_json)
-    if reason is None:
+    if override and reason is None:
         raise UsageError("An override is recorded with its reason.", "Pass --reason TEXT.")
-    closed = await decide.override(session, number, reason)
-    unreached = await control.see_stops_through(session)
-    return _tell(session, closed, as_json, *control.not_stopped(unreached))
+    words = "\n".join(filter(None, or_stdin(reason, evidence)))
+    if override:
+        decided = await decide.override(session, parse_task_id(task), words, seen)
+    else:
+        decided = await decide.close(session, parse_task_id(task), words or None, seen)
+    _tell(session, decided, as_json)
 
 
-def _tell(session: Session, task: Task, as_json: bool, *more: str) -> None:
+def _tell(session: Session, decided: decide.Decided, as_json: bool) -> None:
+    task, warnings = decided
+    told = task_object(task)
     said = f"{task.name} is {label(task)}."
-    if task.fix:
-        said += f" Next: {task.fix}"
+    if told["fix"]:
+        said += f" Next: {told['fix']}"
     elif not task.finished and not driver_pid(session.config.home):
         said += f" Next: radar {'integrate' if task.state is State.DONE else 'run'}"
-    emit(task_object(task), as_json, "\n".join([said, *more]))
+    for warning in warnings:
+        warn(f"Warning: {warning}")
+    emit(told, as_json, said)

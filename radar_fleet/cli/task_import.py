@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from radar_fleet.cli.common import Json, ProjectName, print_json, say, warn, with_session
+from radar_fleet.cli.common import Json, ProjectName, or_stdin, print_json, say, warn, with_session
 
 if TYPE_CHECKING:
     from radar_fleet.operations.lists.importing import Imported
@@ -36,6 +36,7 @@ async def import_tasks(
     """
     from radar_fleet.operations.lists.importing import import_list
 
+    (accept,) = or_stdin(accept)
     imported = await import_list(session, file, project, accept, parallel, dry_run=dry_run)
     _show(imported, quiet=as_json)
     if as_json:
@@ -55,6 +56,7 @@ async def import_file(
     """Import a list before a run, and return the ids of all its tasks."""
     from radar_fleet.operations.lists.importing import import_list
 
+    (accept,) = or_stdin(accept)
     imported = await import_list(session, path, project, accept, parallel)
     _show(imported, quiet)
     return [item.task for item in imported.items if item.task]

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from radar_fleet.cli.common import Json, ProjectName, emit, warn, with_session
+from radar_fleet.cli.common import Json, ProjectName, emit, or_stdin, warn, with_session
 from radar_fleet.model import NewTask, parse_task_id
 from radar_fleet.operations import opening
 from radar_fleet.operations.pinned_files import read_pinned
@@ -33,7 +33,7 @@ Lock = Annotated[
 @with_session
 async def new(
     session: Session,
-    goal: Annotated[str, typer.Option(metavar="TEXT", help="What the agent is to do.")],
+    goal: Annotated[str, typer.Option(metavar="TEXT", help="What to do; - reads stdin.")],
     accept: Annotated[
         str, typer.Option(metavar="CMD", help="Bash that exits with 0 once it is done.")
     ],
@@ -54,6 +54,7 @@ async def new(
     Example:
       radar task new --goal "Round prices half up" --accept "pytest tests/test_prices.py"
     """
+    goal, accept = or_stdin(goal, accept)
     chosen = await choose_project(session, project)
     wanted = NewTask(
         *(chosen.name, goal, accept, agent, model),

@@ -36,37 +36,49 @@ _TEMPLATE = """\
 def create_config(home: Path) -> bool:
     """Write a file of comments, unless there is a file. Returns whether it did."""
     file = Config(home).file
-    with _exclusive(home):
+    with exclusive(home):
         return not file.exists() and replace_file(file, _TEMPLATE.encode())
 
 
 @contextmanager
 def edit_config(home: Path) -> Iterator[tomlkit.TOMLDocument]:
     """Yield the file's document, and save it if the result is a usable configuration."""
-    file = Config(home).file
-    with _exclusive(home):
-        saved = read_text(file, SIZE_LIMIT) if file.exists() else ""
-        # tomlkit ends the lines it adds with LF, so a CRLF file is edited as LF and turned back.
-        line_end = "\r\n" if "\r\n" in saved else "\n"
-        before = saved.replace("\r\n", "\n")
-        try:
-            document = tomlkit.parse(before)
-        except (TOMLKitError, RecursionError) as error:
-            raise RadarError(f"{file} is not valid TOML: {error}.", "Correct that line.") from None
+    with exclusive(home), edit_file(Config(home).file, home) as document:
         yield document
-        after = re.sub(rf"(?m)^.*{_REMOVED}\n?", "", document.as_string())
+
+
+@contextmanager
+def edit_file(file: Path, home: Path) -> Iterator[tomlkit.TOMLDocument]:
+    """As `edit_config`, for a caller that holds the lock."""
+    saved = read_text(file, SIZE_LIMIT) if file.exists() else ""
+    # tomlkit ends the lines it adds with LF, so a CRLF file is edited as LF and turned back.
+    line_end = "\r\n" if "\r\n" in saved else "\n"
+    before = saved.replace("\r\n", "\n")
+    try:
+        document = tomlkit.parse(before)
+    except (TOMLKitError, RecursionError) as error:
+        raise RadarError(f"{file} is not valid TOML: {error}.", "Correct that line.") from None
+    yield document
+    after = re.sub(rf"(?m)^.*{_REMOVED}\n?", "", document.as_string())
+    try:
+        parse_config(after, home)
+    except RadarError as error:
+        parse_config(before, home)  # A problem that was already there is reported as such.
+        problems = error.cause.partition("\n")[2] or error.cause
+        cause = f"That change would break {file}:\n{problems}"
+        raise RadarError(cause, "Nothing was changed.") from None
+    if after != before or not file.exists():
         try:
-            parse_config(after, home)
-        except RadarError as error:
-            parse_config(before, home)  # A problem that was already there is reported as such.
-            problems = error.cause.partition("\n")[2] or error.cause
-            cause = f"That change would break {file}:\n{problems}"
-            raise RadarError(cause, "Nothing was changed.") from None
-        if after != before or not file.exists():
-            try:
-                replace_file(file, after.replace("\n", line_end).encode())
-            except OSError as error:
-                raise _unwritable(file, error) from None
+            replace_file(file, after.replace("\n", line_end).encode())
+        except OSError as error:
+            raise _unwritable(file, error) from None
+
+
+def with_entries(text: str, entries: Mapping[tuple[str, str], Mapping[str, Any]]) -> str:
+    document = tomlkit.parse(text)
+    for (section, name), values in entries.items():
+        set_entry(document, section, name, values)
+    return document.as_string()
 
 
 def set_entry(
@@ -104,7 +116,7 @@ def remove_entry(document: tomlkit.TOMLDocument, section: str, name: str) -> Non
 
 
 @contextmanager
-def _exclusive(home: Path) -> Iterator[None]:
+def exclusive(home: Path) -> Iterator[None]:
     """Lock the folder rather than the file, which each save replaces."""
     try:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -67,12 +67,13 @@ class Driver:
         return self._gits[project.path]
 
     async def follow_config(self) -> None:
-        """Take up changed settings. Broken ones are reported, and the old ones stay in use."""
-        try:
-            if not self.session.reload_config():
-                return
-        except RadarError as error:
-            await self.report("reading the new settings", error)
+        """Take up changed settings. A problem with them is told once, as it appears."""
+        told = str(self.session.problem)
+        differs = self.session.reload_config()
+        if (problem := self.session.problem) and str(problem) != told:
+            with suppress(sqlite3.Error, OSError):
+                await self.registry.log("settings", str(problem))
+        if not differs:
             return
         self.checker.config = self.config
         self.hosts.drop_changed()

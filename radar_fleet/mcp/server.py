@@ -8,7 +8,7 @@ from typing import Any
 
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import ToolAnnotations
+from mcp.types import Tool, ToolAnnotations
 
 from radar_fleet import __version__
 from radar_fleet.errors import RadarError
@@ -22,8 +22,26 @@ _INSTRUCTIONS = (
 )
 
 
+class _StrictServer(MCPServer[Any]):
+    """Refuses arguments that a tool does not have, which the library would drop in silence."""
+
+    async def list_tools(self) -> list[Tool]:
+        listed = await super().list_tools()
+        for tool in listed:
+            tool.input_schema["additionalProperties"] = False
+        return listed
+
+    async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
+        for tool in await self.list_tools():
+            known = list(tool.input_schema.get("properties", ()))
+            if tool.name == name and (unknown := [key for key in arguments if key not in known]):
+                cause = f"{name} takes no {', '.join(unknown)}, so nothing was done."
+                raise ToolError(f"{cause} Its arguments: {', '.join(known) or 'none'}.")
+        return await super().call_tool(name, arguments, context)
+
+
 def build_server() -> MCPServer[Any]:
-    server: MCPServer[Any] = MCPServer(
+    server = _StrictServer(
         "radar", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING"
     )
     for tool in (*tools.READING, *tools.ACTING):

@@ -21,7 +21,7 @@ from radar_fleet.operations import decide, opening
 from radar_fleet.operations.lists.importing import import_list as import_items
 from radar_fleet.operations.pinned_files import read_pinned
 from radar_fleet.operations.projects import choose_project
-from radar_fleet.registry import coordinator_lock, tasks
+from radar_fleet.registry import coordinator_lock, shown, tasks
 from radar_fleet.session import Session
 from radar_fleet.views import diff, story
 from radar_fleet.views import status as status_view
@@ -34,6 +34,9 @@ ProjectName = Annotated[
     str | None, Field(description="By default, the repository that the agent was started in.")
 ]
 Limit = Annotated[int, Field(ge=1, le=500)]
+Seen = Annotated[
+    str | None, Field(description="The `seen` of the result that you decide on; else the last.")
+]
 
 # A result has to fit in the model's context.
 _OUTPUT_TAIL = 2000
@@ -42,6 +45,10 @@ _ITEMS = 100
 _PATCH = 60_000
 
 _COLLECT_EVERY = 1.0
+
+# By task, the token of what this server last showed. A process serves one manager.
+_tasks_shown: dict[int, str] = {}
+_diffs_shown: dict[int, str] = {}
 
 
 async def open_task(
@@ -155,9 +162,12 @@ async def close_task(
     session: Session,
     task: TaskId,
     evidence: Annotated[str, Field(description="What you checked, for the record.")],
+    seen: Seen = None,
 ) -> Json:
-    """Close a task. Refused unless radar holds a pass for its current work and command."""
-    return task_views.task_object(await decide.close(session, parse_task_id(task), evidence))
+    """Close a task. Refused without a pass, or if its work is newer than the diff you read."""
+    number = parse_task_id(task)
+    seen = seen or _diffs_shown.get(number) or _tasks_shown.get(number)
+    return _decided(await decide.close(session, number, evidence, seen))
 
 
 async def integrate(session: Session) -> Json:
@@ -165,27 +175,55 @@ async def integrate(session: Session) -> Json:
     return await ipc.request(session, "integrate")
 
 
-async def answer(session: Session, task: TaskId, text: str) -> Json:
-    """Answer a worker's question, so that its task can go on."""
-    return task_views.task_object(await decide.answer(session, parse_task_id(task), text))
+async def answer(session: Session, task: TaskId, text: str, seen: Seen = None) -> Json:
+    """Answer a worker's question, so that its task can go on. Refused if it asks anew."""
+    number = parse_task_id(task)
+    return _decided(await decide.answer(session, number, text, seen or _tasks_shown.get(number)))
 
 
 async def edit_task(
-    session: Session, task: TaskId, reason: str, goal: str | None = None, accept: str | None = None
+    session: Session,
+    task: TaskId,
+    reason: str,
+    goal: str | None = None,
+    accept: str | None = None,
+    agent: str | None = None,
+    model: str | None = None,
+    after: Annotated[list[str] | None, Field(description="Replaces what it comes after.")] = None,
+    with_files: Annotated[list[Path] | None, Field(description="More uncommitted files.")] = None,
+    locks: Annotated[list[str] | None, Field(description="Replaces its locks.")] = None,
+    priority: int | None = None,
 ) -> Json:
-    """Change a task's goal or command. Old and new are recorded, and earlier passes are void."""
-    fields = {k: v for k, v in {"goal": goal, "accept": accept}.items() if v is not None}
-    return task_views.task_object(await decide.edit(session, parse_task_id(task), fields, reason))
+    """Change a task. Old and new are recorded, and a new goal or command voids earlier passes.
+
+    Letting it change existing tests (may_change) is the user's decision, with `radar task edit`.
+    """
+    wish = decide.TaskEdit(goal, accept, agent, model, priority, after, locks, None, with_files)
+    return _decided(await decide.edit(session, parse_task_id(task), wish, reason))
 
 
 async def cancel_task(session: Session, task: TaskId, reason: str) -> Json:
-    """Drop a task that has not landed. Its work so far is kept."""
-    return task_views.task_object(await decide.cancel(session, parse_task_id(task), reason))
+    """Drop a task that has not landed. Its agent is stopped, and its work so far is kept."""
+    return _decided(await decide.cancel(session, parse_task_id(task), reason))
+
+
+def _decided(decided: decide.Decided) -> Json:
+    return _showing(task_views.task_object(decided.task)) | {"warnings": decided.warnings}
+
+
+def _showing(task: Json) -> Json:
+    # A task that is still with its agent shows nothing to decide on, and ties no later decision.
+    if task["state"] not in (State.OPEN, State.WORKING):
+        _tasks_shown[parse_task_id(task["id"])] = task["seen"]
+    return task
 
 
 async def status(session: Session) -> Json:
     """The fleet now: counts, what is running, and what waits for a decision."""
-    return await status_view.status(session)
+    found = await status_view.status(session)
+    needs = [need for need in found["needs_you"] if need["seen"]]
+    _tasks_shown.update({parse_task_id(need["task"]): need["seen"] for need in needs})
+    return found
 
 
 async def list_tasks(
@@ -208,7 +246,7 @@ async def show_task(session: Session, task: TaskId) -> Json:
             {key: _tail(value) for key, value in entry.items() if value is not None}
             for entry in told[part][-_LATEST:]
         ]
-    return told
+    return _showing(told)
 
 
 def _tail(value: Any) -> Any:
@@ -218,7 +256,13 @@ def _tail(value: Any) -> Any:
 
 async def task_diff(session: Session, task: TaskId) -> Json:
     """The change that a task's latest work makes."""
-    return await diff.task_diff(session, parse_task_id(task), limit=_PATCH)
+    number = parse_task_id(task)
+    # The token is taken first, so that it is never that of newer work than the diff shows.
+    seen = shown.token(await tasks.get(session.registry, number))
+    change = await diff.task_diff(session, number, limit=_PATCH)
+    if change["commit"]:
+        _diffs_shown[number] = seen
+    return change | {"seen": seen}
 
 
 async def search_notes(

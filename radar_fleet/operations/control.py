@@ -23,7 +23,7 @@ async def stop(session: Session, number: int | None = None, drain: bool = False)
             tx.log("stop", f"{'a drain' if drain else 'STOP'} was set by {session.who}")
             for attempt in [] if drain else await attempts.select(tx, "state = 'live'"):
                 await attempts.ask_to_stop(tx, attempt, "stop")
-    unreached = await see_stops_through(session)
+    unreached = await _see_stops_through(session)
     parked = await tasks.in_states(session.registry, State.PARKED)
     names = [task.name for task in parked if number in (None, task.id)]
     said = (
@@ -32,7 +32,7 @@ async def stop(session: Session, number: int | None = None, drain: bool = False)
         else ["Running work may finish; nothing new starts." if drain else "STOP is set."]
     )
     said += [f"Parked, with all work saved: {_some(names)}."] if names else []
-    said += not_stopped(unreached)
+    said += _not_stopped(unreached)
     said.append(f"`radar go{f' T{number}' if number else ''}` lets the work continue.")
     latch = await fleet.latch(session.registry)
     return {"stop": latch, "parked": names, "unreached": unreached, "text": "\n".join(said)}
@@ -48,7 +48,12 @@ async def _stop_task(tx: Transaction, task: Task) -> None:
         raise Refused(f"{task.name} is {task.state}, so there is nothing to stop.", task=task.id)
 
 
-async def see_stops_through(session: Session) -> dict[str, list[str]]:
+async def stop_agents(session: Session) -> list[str]:
+    """Stop the agents that have lost their tasks, run or no run. Returns warnings."""
+    return _not_stopped(await _see_stops_through(session))
+
+
+async def _see_stops_through(session: Session) -> dict[str, list[str]]:
     """Returns, by host, the attempts that were asked to stop and are not known to have."""
     if not await attempts.stopping(session.registry):
         return {}
@@ -56,7 +61,7 @@ async def see_stops_through(session: Session) -> dict[str, list[str]]:
     return unreached
 
 
-def not_stopped(unreached: dict[str, list[str]]) -> list[str]:
+def _not_stopped(unreached: dict[str, list[str]]) -> list[str]:
     return [
         f"Could not stop {_some(left)} on {host}, which is told when it is next reached."
         for host, left in unreached.items()

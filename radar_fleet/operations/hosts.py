@@ -4,7 +4,8 @@ import json
 from typing import Any
 
 from radar_fleet.config import LOCAL, Config, Host
-from radar_fleet.config.editing import edit_config, remove_entry, set_entry
+from radar_fleet.config.editing import edit_config, set_entry
+from radar_fleet.config.last_good import drop_entry
 from radar_fleet.config.reading import suggestion
 from radar_fleet.errors import RadarError
 from radar_fleet.registry import attempts, coordinator_lock
@@ -47,6 +48,7 @@ async def roster(session: Session) -> list[dict[str, Any]]:
 
 async def save_host(session: Session, name: str, values: dict[str, Any]) -> list[str]:
     """Returns what the user should know about `local`, which the first other host replaces."""
+    session.require_whole_config()
     notes, unfinished = [], await at_work(session, LOCAL)
     with edit_config(session.config.home) as document:
         if name != LOCAL and not document.get("hosts"):
@@ -76,8 +78,7 @@ async def remove_host(session: Session, name: str, force: bool) -> Host:
             f"{name} holds the only copy of the work of {', '.join(busy)}.",
             f"Run `radar host drain {name}` and let a run collect it. If it is gone, pass --force.",
         )
-    with edit_config(session.config.home) as document:
-        remove_entry(document, "hosts", name)
+    drop_entry(session.config.home, "hosts", name)
     async with session.registry.transaction() as tx:
         await tx.execute("DELETE FROM hosts WHERE name = ?", name)
     _announce(session)

@@ -15,6 +15,7 @@ PRIORITY_LIMIT = 10**9
 async def open_task(session: Session, new: NewTask) -> tuple[Task, list[str]]:
     """The stored task, and warnings about it."""
     warnings = check_task(session.config, await session.project(new.project), new)
+    warnings += [str(session.problem)] if session.problem else []
     async with session.registry.transaction() as tx:
         for needed in new.after:
             await tasks.get(tx, needed)

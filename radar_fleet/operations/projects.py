@@ -1,24 +1,27 @@
-"""Choosing the project that a command is about, and adding one to the settings."""
+"""Choosing the project that a command is about, and adding and removing projects."""
 
 import re
 from pathlib import Path
 
 from radar_fleet.config import Project
 from radar_fleet.config.editing import edit_config, set_entry
+from radar_fleet.config.last_good import drop_entry
 from radar_fleet.config.reading import suggestion
-from radar_fleet.errors import RadarError, UsageError
+from radar_fleet.errors import RadarError, Refused, UsageError
 from radar_fleet.gate.acceptance.validation import check_command
-from radar_fleet.registry import fleet
+from radar_fleet.model import State
+from radar_fleet.registry import attempts, fleet, landings, tasks
 from radar_fleet.repo.repository import check_repository, find_repository
 from radar_fleet.session import Session
 
 
 async def add_project(session: Session, name: str, folder: Path, **settings: str | None) -> Project:
+    session.require_whole_config()
     path, config = find_repository(folder.expanduser()), session.config
     for other in config.projects.values():
         if other.name != name and other.path.resolve() == path:
             raise RadarError(f"{path} is already the project {other.name}.", "Use that name.")
-    known = {**config.projects, **await session.projects()}.get(name)
+    known = {**config.projects, **await session.projects(removed_too=True)}.get(name)
     # A checkout that has been moved keeps its tasks.
     if known and known.path.resolve() != path and known.path.exists():
         raise RadarError(f"The project {name} is {known.path}.", "Choose another name.")
@@ -35,10 +38,35 @@ async def add_project(session: Session, name: str, folder: Path, **settings: str
     return await choose_project(session, name)
 
 
+async def remove_project(session: Session, name: str) -> Project:
+    """Drop a project's settings. Its repository, and the record of its tasks, stay."""
+    known = {**session.config.projects, **await session.projects()}
+    if name not in known:
+        raise RadarError(f"There is no project {name}.", suggestion(name, known))
+    project = known[name]
+    # After a renaming in the file, the registry still has the old name.
+    names = [other for other in known if known[other].path.resolve() == project.path.resolve()]
+    # The transaction keeps a task from being opened between the look and the removal.
+    async with session.registry.transaction() as tx:
+        stopping = await tasks.by_id(tx, [a.task for a in await attempts.unsettled(tx)])
+        left = [task for task in await tasks.in_states(tx, *State) if not task.finished]
+        if busy := [task.name for task in [*left, *stopping.values()] if task.project in names]:
+            cause = f"{name} has work that is not finished, such as {busy[0]}."
+            raise Refused(cause, "Let it land with `radar run`, or use `radar task cancel`.")
+        for each in names:
+            drop_entry(session.config.home, "projects", each)
+            session.removal_mark(each).parent.mkdir(exist_ok=True)
+            session.removal_mark(each).touch()
+            await landings.set_behind(tx, each, None)
+        tx.log("project_removed", f"{session.who} removed the project {name}")
+    session.reload_config()
+    return project
+
+
 async def choose_project(session: Session, name: str | None, folder: Path | None = None) -> Project:
     """The project for new tasks: the one named, else the repository around `folder`."""
-    used = await session.projects()
-    known = {**used, **session.config.projects}
+    used = await session.projects(removed_too=True)
+    known = {**await session.projects(), **session.config.projects}
     if name is None:
         try:
             path = find_repository(folder or Path.cwd())
@@ -50,6 +78,7 @@ async def choose_project(session: Session, name: str | None, folder: Path | None
                 raise UsageError(error.cause, fix) from None
             (name,) = known
         else:
+            known = {**used, **known}  # a removed project comes back when it is used again
             names = [
                 n for n in (*session.config.projects, *used) if known[n].path.resolve() == path
             ]
@@ -64,6 +93,7 @@ async def choose_project(session: Session, name: str | None, folder: Path | None
     if (await fleet.projects(session.registry)).get(name) != (project.path, branch):
         async with session.registry.transaction() as tx:
             await fleet.save_project(tx, name, project.path, branch)
+    session.removal_mark(name).unlink(missing_ok=True)
     return project._replace(branch=branch)
 
 

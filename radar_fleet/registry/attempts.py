@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from radar_fleet.errors import Refused
-from radar_fleet.model import Attempt, State, Task
+from radar_fleet.model import RUNG, Attempt, State, Task
 from radar_fleet.protocol import StopReason
 from radar_fleet.registry import fleet, tasks, work
 from radar_fleet.registry.database import Reader, Row, Transaction
@@ -45,6 +45,12 @@ async def by_id(db: Reader, ids: Sequence[str]) -> dict[str, Attempt]:
 
 async def of_task(db: Reader, task: int) -> list[Attempt]:
     return await select(db, "task = ? ORDER BY fence", task)
+
+
+def first_agent(task: Task, history: Sequence[Attempt]) -> str:
+    """The agent that had most of the first charged attempts of the task's round."""
+    charged = [a.agent for a in history if a.charged and a.round == task.round][:RUNG]
+    return max(charged, key=charged.count)
 
 
 async def unsettled(db: Reader) -> list[Attempt]:

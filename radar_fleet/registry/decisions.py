@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from radar_fleet.errors import Refused
-from radar_fleet.model import State, Task
-from radar_fleet.registry import attempts, tasks, work
+from radar_fleet.model import Attempt, State, Task
+from radar_fleet.registry import attempts, edits, tasks, work
 from radar_fleet.registry.database import Transaction
 
 
@@ -19,6 +19,13 @@ def check_undecided(task: Task) -> None:
         raise Refused(f"{task.name} is landing right now.", fix, task=task.id)
 
 
+def _check_editable(task: Task) -> None:
+    check_undecided(task)
+    if task.state in (State.DONE, State.CANCELLED):
+        fix = f"Run `radar task reopen {task.name} --reason TEXT` first."
+        raise Refused(f"{task.name} is {task.state}.", fix, task=task.id)
+
+
 async def edit(
     tx: Transaction,
     task: Task,
@@ -27,48 +34,53 @@ async def edit(
     reason: str | None = None,
     pinned: Sequence[tuple[str, bytes]] = (),
 ) -> Task:
-    """Change a task's own fields, or pin files. New terms void its passes."""
+    """Change a task's own fields, or pin files."""
     changed = {name: value for name, value in fields.items() if value != getattr(task, name)}
     if pinned:
         stored = await tasks.pinned_files(tx, task.id)
         pinned = [(path, content) for path, content in pinned if stored.get(path) != content]
     if not changed and not pinned:
         return task
-    check_undecided(task)
-    if task.state in (State.DONE, State.CANCELLED):
-        fix = f"Run `radar task reopen {task.name} --reason TEXT` first."
-        raise Refused(f"{task.name} is {task.state}.", fix, task=task.id)
+    _check_editable(task)
+    wanted = task._replace(**changed)
+    new_worker = not edits.WORKER.isdisjoint(changed)
+    if new_worker:
+        await edits.check_gets_a_turn(tx, wanted, new_goal="goal" in changed)
+    await edits.check_locks_are_free(tx, task, wanted)
+
     for name, value in changed.items():
         old = getattr(task, name)
         await tasks.record_change(tx, task, name, who, old=old, new=value, reason=reason)
     if pinned:
         await tasks.pin_files(tx, ((task.id, *file) for file in pinned))
-        await tasks.record_change(tx, task, "with", who, new=[path for path, _ in pinned])
+        paths = [path for path, _ in pinned]
+        await tasks.record_change(tx, task, "with", who, new=paths, reason=reason)
     names = ", ".join([*changed, *(["pinned files"] if pinned else [])])
     tx.log("edited", f"{who} changed {names}", task.id)
     changed["change"] = f"the task was edited ({names})"
 
-    new_terms = bool(pinned) or not changed.keys().isdisjoint(("accept", "may_change"))
+    new_terms = bool(pinned) or edits.terms(wanted) != edits.terms(task)
     if new_terms:
-        changed |= {"accept_version": task.accept_version + 1, "record": None}
-    has_work = task.commit_id and not task.question and task.state is not State.WORKING
-    if has_work and (new_terms or "goal" in changed):
-        # Work for an old goal goes back to its agent; under new terms it is checked again.
-        target = State.OPEN if "goal" in changed else State.CLAIMED
+        changed["accept_version"] = task.accept_version + 1
+    if "goal" in changed or new_worker:
+        return await edits.return_to_an_agent(tx, task, **changed)
+    if new_terms and await edits.can_be_checked(tx, task):
         if task.state is State.PARKED:
-            return await tasks.update(tx, task, **changed | {"resume": target, "record": None})
-        if target is State.CLAIMED or task.state is not State.BLOCKED:
-            return await work.move(tx, task, target, **changed)
+            return await tasks.update(tx, task, **changed, resume=State.CLAIMED, record=None)
+        return await work.move(tx, task, State.CLAIMED, **changed)
     return await tasks.update(tx, task, **changed)
 
 
-async def wait_for(tx: Transaction, task: Task, needs: Sequence[int], who: str) -> None:
+async def wait_for(
+    tx: Transaction, task: Task, needs: Sequence[int], who: str, reason: str | None = None
+) -> Task:
     """Replace the tasks that this one waits for."""
-    check_undecided(task)
+    _check_editable(task)
     names = [(await tasks.get(tx, other)).name for other in needs]
     await tasks.set_dependencies(tx, task.id, needs)
-    await tasks.record_change(tx, task, "after", who, new=names)
+    await tasks.record_change(tx, task, "after", who, new=names, reason=reason)
     tx.log("edited", f"{who} made it wait for {', '.join(names) or 'nothing'}", task.id)
+    return await edits.follow_dependencies(tx, task.id)
 
 
 async def cancel(tx: Transaction, task: Task, who: str, reason: str | None) -> Task:
@@ -80,6 +92,22 @@ async def cancel(tx: Transaction, task: Task, who: str, reason: str | None) -> T
     tx.log("cancelled", f"cancelled by {who}", task.id)
     fields = {"reason": reason, "override": None, "question": None}
     return await work.move(tx, task, State.CANCELLED, **fields)
+
+
+async def keep_interrupted_work(
+    tx: Transaction, task: Task, attempt: Attempt, candidate: str | None
+) -> Task:
+    """Make what a cancel, an override or an edit cut short the task's work, to go on from."""
+    replaced = task.fence != attempt.fence or task.landed
+    if attempt.stop != "cancel" or not candidate or replaced:
+        return task
+    if await tasks.last_change_at(tx, task.id, "submit") >= attempt.launched_at:
+        return task
+    made = {"attempt": attempt.id, "base": attempt.base, "commit_id": candidate, "marks": []}
+    # An edit may have put earlier work up for verification meanwhile, and that has the say.
+    if (task.resume or task.state) in (State.CLAIMED, State.VERIFIED) or task.record:
+        return task
+    return await tasks.update(tx, task, **made, checkpoint=True)
 
 
 async def reopen(tx: Transaction, task: Task, who: str, reason: str) -> Task:

@@ -75,6 +75,22 @@ async def answers(db: Reader, task: int) -> list[tuple[str, str]]:
     return [(question, answer) for question, answer in await db.all(query, task)]
 
 
+async def feedback(db: Reader, task: int) -> list[str]:
+    """The reason for each time that it was reopened, oldest first."""
+    query = "SELECT reason FROM changes WHERE task = ? AND kind = 'reopen' ORDER BY id"
+    return await db.column(query, task)
+
+
+async def last_change_at(db: Reader, task: int, *kinds: str) -> float:
+    """When a change of one of these kinds was last recorded, or 0."""
+    at: float = await db.value(
+        "SELECT ifnull(max(at), 0) FROM changes"
+        " WHERE task = ? AND kind IN (SELECT value FROM json_each(?))",
+        *(task, json.dumps(kinds)),
+    )
+    return at
+
+
 async def pinned_paths(db: Reader, task: int) -> list[str]:
     return await db.column("SELECT path FROM pinned_files WHERE task = ?", task)
 

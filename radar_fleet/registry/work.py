@@ -91,11 +91,15 @@ async def count_free_fault(tx: Transaction, task: Task, summary: str) -> Task:
     return await block(tx, task, f"{FREE_FAULTS} tries came to nothing, none charged: {summary}")
 
 
+def reopening(task: Task) -> str:
+    return f"radar task reopen {task.name} --reason 'try again'"
+
+
 async def block(
     tx: Transaction, task: Task, reason: str, fix: str | None = None, resume: State = State.OPEN
 ) -> Task:
     """Make a task wait for the user. Reopening it leads to `resume`: OPEN or CLAIMED."""
-    fix = fix or f"radar task reopen {task.name} --reason 'try again'"
+    fix = fix or reopening(task)
     tx.log("blocked", reason, task.id, fix=fix)
     return await move(tx, task, State.BLOCKED, reason=reason, fix=fix, resume=resume)
 

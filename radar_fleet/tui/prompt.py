@@ -58,8 +58,9 @@ class Prompt(ModalScreen[None]):
 
     async def _perform(self) -> None:
         task = parse_task_id(self.subject["id"]) if self.subject else None
+        seen = self.subject["seen"] if self.subject and ACTIONS[self.action].tied else None
         try:
-            said = await perform(self.session, self.action, task, self.entry.text)
+            said = await perform(self.session, self.action, task, self.entry.text, seen)
         except RadarError as error:
             self.footnote.update(styled((str(error), "bad"), ("\nesc Back", "muted")))
             self.busy = False

@@ -3,7 +3,6 @@
 import time
 from typing import NamedTuple
 
-from radar_fleet.errors import RadarError
 from radar_fleet.model import State
 from radar_fleet.registry.database import Reader
 from radar_fleet.session import Session
@@ -76,15 +75,10 @@ GROUPS = {
 
 async def dashboard(session: Session) -> Json:
     """The status under the current settings, or under the last good ones with their `problem`."""
-    problem = None
-    try:
-        session.reload_config()
-    except RadarError as error:
-        problem = str(error)
     fleet = await status(session, NEEDS_SHOWN)
     counts = fleet["counts"]
     return fleet | {
-        "problem": problem,
+        "problem": session.problem and str(session.problem),
         "groups": {name: sum(counts[s] for s in group.states) for name, group in GROUPS.items()},
         "mode": _mode(fleet),
     }

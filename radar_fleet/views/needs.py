@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from radar_fleet.errors import RadarError
 from radar_fleet.model import Task, task_name
-from radar_fleet.registry import fleet, pauses, tasks
+from radar_fleet.registry import fleet, pauses, shown, tasks
 from radar_fleet.registry.database import Reader
 from radar_fleet.registry.tally import unfinished
 from radar_fleet.session import Session
@@ -16,7 +17,8 @@ ERRORS = 3
 
 
 def _need(kind: str, title: str, reason: str, fix: str, **more: Any) -> Json:
-    usual: Json = {"task": None, "failure": None, "look": None, "stranded": [], "stranded_more": 0}
+    usual: Json = dict.fromkeys(("task", "seen", "failure", "look"))
+    usual |= {"stranded": [], "stranded_more": 0}
     return {"kind": kind, "title": title, "reason": reason, "fix": fix, **usual, **more}
 
 
@@ -37,7 +39,7 @@ async def needs_you(
     latch = await fleet.latch(db)
     of_tasks, number = await _of_tasks(session, counts, latch, -1 if limit is None else limit)
     stalls = [_stall(attempt) for attempt in running if attempt["stalled"]]
-    shown = [*stalls, *of_tasks][:limit]
+    listed = [*stalls, *of_tasks][:limit]
     behind = [
         _need("behind", f"{branch} of {name} is behind the landed work", why, fix or "radar run")
         for name, branch, why, fix in await db.all(
@@ -47,13 +49,18 @@ async def needs_you(
     stop = [_stop(latch, counts["parked"])] if latch else []
     resources = await _of_resources(session)
     stuck = await _stuck(db, resources) if counts["open"] else []
-    found = [*stop, *resources, *stuck, *shown, *behind, *await _errors(db)]
+    settings = [_settings(session.problem)] if session.problem else []
+    found = [*settings, *stop, *resources, *stuck, *listed, *behind, *await _errors(db)]
     return {
         "needs_you": found,
-        "needs_more": number + len(stalls) - len(shown),
+        "needs_more": number + len(stalls) - len(listed),
         # A host that is down holds nothing up once every task is finished.
         "waits": bool(behind or number or (found and unfinished(counts))),
     }
+
+
+def _settings(problem: RadarError) -> Json:
+    return _need("error", "config.toml needs mending", str(problem), "radar doctor")
 
 
 def _stop(latch: str, parked: int) -> Json:
@@ -158,7 +165,8 @@ def _of_task(kind: str, task: Task) -> Json:
         fix = f"radar task reopen {name} --reason 'others need it'"
     elif task.failure:
         failure = task.failure.partition("\n")[2].strip("\n") or None
-    return _need(kind, task.title, reason, fix or look, task=name, failure=failure, look=look)
+    about = {"task": name, "seen": shown.token(task), "failure": failure, "look": look}
+    return _need(kind, task.title, reason, shown.command(task, fix) or look, **about)
 
 
 async def _stranded(db: Reader, task: int) -> Json:

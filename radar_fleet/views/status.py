@@ -20,6 +20,7 @@ DAY = 24 * 3600
 async def overview(session: Session, since: float | None, limit: int | None) -> Json:
     """What the status and the report both open with."""
     db = session.registry
+    session.reload_config()
     counts = await tally(db, since)
     live = list((await running(db)).values())
     ((latch, tick_at),) = await db.all("SELECT latch, tick_at FROM fleet")

@@ -7,7 +7,7 @@ from typing import Any
 from radar_fleet.config.reading import suggestion
 from radar_fleet.errors import UsageError
 from radar_fleet.model import State, Task, task_name
-from radar_fleet.registry import tasks
+from radar_fleet.registry import shown, tasks
 from radar_fleet.registry.database import Reader
 from radar_fleet.views import Json
 
@@ -59,7 +59,8 @@ def task_object(task: Task) -> Json:
         "title": task.title,
         "label": label(task),
         "cap": task.cap,
-        "fix": task.fix,
+        "fix": shown.command(task),
+        "seen": shown.token(task),
         "question": task.question,
         "agent": task.agent,
         "model": task.model,

@@ -20,6 +20,7 @@ Form = TypeVar("Form")
 
 class Decision(msgspec.Struct, forbid_unknown_fields=True):
     text: str = ""
+    seen: str | None = None
 
 
 class Opening(msgspec.Struct, forbid_unknown_fields=True):
@@ -51,7 +52,7 @@ async def act(site: Site, request: Request) -> Response:
     name = request.path_params.get("task")
     task = None if name is None else parse_task_id(name)
     form = await _read(request, Decision)
-    said = await perform(site.session, request.path_params["action"], task, form.text)
+    said = await perform(site.session, request.path_params["action"], task, form.text, form.seen)
     return JSONResponse({"said": said})
 
 

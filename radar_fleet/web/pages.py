@@ -3,7 +3,6 @@
 import contextlib
 import re
 from pathlib import Path
-from typing import Any
 
 from starlette.requests import Request
 from starlette.responses import Response
@@ -69,22 +68,21 @@ def _task(request: Request) -> int:
     return parse_task_id(request.path_params["task"])
 
 
-async def _task_page(site: Site, request: Request, tab: str, **values: Any) -> Response:
-    task = await task_story(site.session.registry, _task(request))
-    return await site.render(f"{tab}.html", task=task, tab=tab, **values)
-
-
 async def story(site: Site, request: Request) -> Response:
-    return await _task_page(site, request, "story")
+    task = await task_story(site.session.registry, _task(request))
+    return await site.render("story.html", task=task, tab="story")
 
 
 async def log(site: Site, request: Request) -> Response:
+    task = await task_story(site.session.registry, _task(request))
     found = await steps(site.session.registry, _task(request), limit=LAST_STEPS)
-    return await _task_page(site, request, "log", steps=found)
+    return await site.render("log.html", task=task, tab="log", steps=found)
 
 
 async def diff(site: Site, request: Request) -> Response:
+    # The task is read first, so that Accept is never tied to newer work than the diff shows.
+    task = await task_story(site.session.registry, _task(request))
     change = await task_diff(site.session, _task(request), limit=PATCH_LIMIT)
     lines = list(diff_lines(change["patch"]))
     blocks = [lines[start : start + BLOCK] for start in range(0, len(lines), BLOCK)]
-    return await _task_page(site, request, "diff", change=change, blocks=blocks)
+    return await site.render("diff.html", task=task, tab="diff", change=change, blocks=blocks)

@@ -42,7 +42,7 @@ async def test_the_manager_closes_only_with_a_pass_and_has_no_override(fleet):
         assert "no task T9" in await manager.refused("show_task", task="T9")
         task = (await manager("open_task", goal="Count", accept="grep -x 2 n"))["id"]
         for expected in ("open", "verified"):
-            refusal = await manager.refused("close_task", task=task, evidence="x", override=True)
+            refusal = await manager.refused("close_task", task=task, evidence="x")
             assert "no current pass" in refusal
             if expected == "verified":
                 assert "what changed" in await manager.refused("dispatch", task=task)

@@ -103,6 +103,12 @@ class Registry(RuleBasedStateMachine):
             self.act(lambda tx: attempts.lapse(tx, attempt.id))
             self.dispatch(task)
 
+    @rule(task=TASKS)
+    def end_after_being_replaced(self, task):
+        self.dispatch(task)
+        self.replace_a_silent_attempt(task)
+        self.end(task, 1, "finished", True)
+
     @rule(task=TASKS, back=st.integers(0, 2), outcome=OUTCOMES, worked=st.booleans())
     def end(self, task, back, outcome, worked):
         """Any of the last attempts reports its end, perhaps for the second time."""
@@ -123,7 +129,10 @@ class Registry(RuleBasedStateMachine):
         after = self.act(lambda tx: endings.settle(tx, attempt, event, ending, commit))
         if attempt.state == "fenced":
             reached["stale fence"] += 1
-            assert after == before
+            # What a cancel cut short is kept to go on from, but is never a claim.
+            kept = ("attempt", "base", "commit_id", "checkpoint", "updated_at")
+            same = {name: getattr(before, name) for name in kept if attempt.stop == "cancel"}
+            assert after._replace(**same) == before
             assert self.runner.run(self._refusals()) == refusals + 1
         elif outcome in ("stopped", "question", "fault"):
             assert after.charges == before.charges

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import anyio
 
 from radar_fleet.model import State
-from radar_fleet.registry import pauses, tasks
+from radar_fleet.registry import pauses, shown, tasks
 from radar_fleet.registry.database import Row
 from radar_fleet.registry.tally import headline, tally
 from radar_fleet.system.terminal import plain
@@ -88,7 +88,7 @@ async def _message(driver: "Driver", event: Row, told: set[Message]) -> Message 
     if kind == "blocked" and task.state is State.BLOCKED:
         title = f"{name} has a question" if task.question else f"{name} is blocked"
         why = _quoted(task.question or task.reason or "")
-        return Message("needs_you", title, f"{about}\n{why}\n{plain(task.fix or '')}")
+        return Message("needs_you", title, f"{about}\n{why}\n{plain(shown.command(task) or '')}")
     if kind == "verified" and task.state is State.VERIFIED:
         if (await driver.session.project(task.project)).deliver == "review":
             body = f"{about}\nradar task diff {name}"

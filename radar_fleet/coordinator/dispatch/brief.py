@@ -13,6 +13,8 @@ _EARLIER_FAILURE = 2_000
 _DIFF = 20_000
 _ATTEMPTS_TOLD = 12
 
+_GO_ON = "Keep what serves the goal above, and fix the rest."
+
 _RULES = """\
 - Work in the current folder, and in the foreground: whatever still runs when you finish is ended.
 - Your files are saved when you finish, committed or not. Do not push.
@@ -28,6 +30,7 @@ class Story(NamedTuple):
     attempt: Attempt
     earlier: Sequence[Attempt]
     answers: Sequence[tuple[str, str]]
+    feedback: Sequence[str]  # the owner's reason for each reopening
     pinned: Sequence[str]
     diff: str  # the work so far, for an agent that did not see it being done
     notes: Sequence[Note]
@@ -54,7 +57,11 @@ def _sections(story: Story) -> Iterator[str]:
         yield "## Answers from the task's owner"
         for question, answer in story.answers:
             yield f"Question: {question}\nAnswer: {answer}"
-    if story.earlier or task.failure:
+    if story.feedback:
+        yield "## Feedback from the task's owner"
+        yield "The owner reopened this task. All of this still holds, whatever the command says:"
+        yield from map(_quoted, dict.fromkeys(story.feedback))
+    if story.earlier or task.failure or attempt.change:
         yield from _retry(story)
     if story.notes:
         from radar_fleet.memory.recall import format_notes
@@ -72,12 +79,13 @@ def _retry(story: Story) -> Iterator[str]:
     if attempt.change:
         yield f"What is different this time: {attempt.change}."
     if attempt.start != attempt.base:
-        yield "The earlier work is already in the tree. Keep what is good, and fix the rest."
+        advice = "Change what the feedback asks for." if story.feedback else _GO_ON
+        yield f"The earlier work is already in the tree. {advice}"
     if attempt.conflicts:
         yield f"Other work has landed. Resolve the conflicts in: {', '.join(attempt.conflicts)}"
     if not attempt.resumes:
         for earlier in story.earlier[-_ATTEMPTS_TOLD:]:
-            yield f"{earlier.id}, by {earlier.agent}: {earlier.outcome}. {earlier.detail or ''}"
+            yield f"{earlier.id}, by {earlier.agent}: {_outcome(earlier, task)}"
             if earlier.failure and earlier.failure != task.failure:
                 yield _quoted(shorten(earlier.failure, _EARLIER_FAILURE))
     if task.failure:
@@ -86,6 +94,13 @@ def _retry(story: Story) -> Iterator[str]:
     if story.diff:
         yield "The diff so far:"
         yield _quoted(shorten(story.diff, _DIFF))
+
+
+def _outcome(earlier: Attempt, task: Task) -> str:
+    """Work that passed is followed by another attempt only if it was not wanted as it was."""
+    if earlier.outcome != "passed":
+        return f"{earlier.outcome or 'stopped'}. {earlier.detail or ''}"
+    return "turned down by the owner." if earlier.round < task.round else "it did not land."
 
 
 def _quoted(text: str) -> str:

@@ -37,7 +37,8 @@ async def fill_slots(driver: Driver, unsettled: Sequence[Attempt]) -> bool:
     async for task, rivals in _candidates(driver, unsettled, board.free_slots()):
         project = projects[task.project]
         history = await attempts.of_task(driver.registry, task.id) if task.fence else []
-        found = _locked_out(task, locks) or board.place(task, project, history)
+        held = _locked_out(task, locks) or _awaits_work(driver, history)
+        found = held or board.place(task, project, history)
         if isinstance(found, Place) and project.name not in bases:
             try:
                 bases[project.name] = await _base(driver, project)
@@ -87,14 +88,16 @@ async def dispatch_one(
     async with driver.alone("dispatch"):
         board = await _board(driver, await attempts.unsettled(registry))
         locks = await tasks.held_locks(registry)
-        found = _locked_out(task, locks) or board.place(task, project, history, agent, host)
+        held = _locked_out(task, locks) or _awaits_work(driver, history)
+        found = held or board.place(task, project, history, agent, host)
         if isinstance(found, Wait):
             fix = f"Run `{found.fix}`." if found.fix else "`radar run` waits for that by itself."
             raise Refused(f"{task.name} cannot start: {found.reason}", fix, task=number)
-        told = task._replace(change=changed or task.change)
+        told = task._replace(change="; ".join(filter(None, (task.change, changed))) or None)
         plan = await _plan(driver, told, project, history, found, base)
         if plan:
-            plan = plan._replace(allowance=board.take(found, project, board.free_slots()))
+            allowance = board.take(found, project, board.free_slots())
+            plan = plan._replace(allowance=allowance, change=plan.change or changed)
         started = await _commit(driver, [(task, plan)] if plan else [], [], who)
     if not started:
         cause = f"{task.name} changed while it was being dispatched."
@@ -156,6 +159,15 @@ def _locked_out(task: Task, locks: dict[str, int]) -> Wait | None:
         if locks.get(lock, task.id) != task.id:
             # The holder keeps the run going for as long as it can move itself.
             return Wait(STUCK, f"{task_name(locks[lock])} holds the lock {lock}.")
+    return None
+
+
+def _awaits_work(driver: Driver, history: Sequence[Attempt]) -> Wait | None:
+    """The next attempt starts from what a cancel or an edit cut short, if its host can tell."""
+    for last in history[-1:]:
+        in_reach = last.host in driver.hosts.up or last.host in driver.hosts.connecting
+        if last.state == "fenced" and last.stop == "cancel" and in_reach and not last.lapsed:
+            return Wait(PAUSED, f"{last.id} is still saving its work.")
     return None
 
 

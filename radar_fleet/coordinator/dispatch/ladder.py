@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from radar_fleet.config import Config
 from radar_fleet.model import BUILT_IN_AGENTS, RUNG, Attempt, Task
+from radar_fleet.registry.attempts import first_agent
 
 
 class Rung(NamedTuple):
@@ -24,7 +25,9 @@ def rung(config: Config, task: Task, history: Sequence[Attempt]) -> Rung:
     # The agent that holds the conversation goes on, unless it has had its three.
     if len(charged) < RUNG:
         return Rung(sorted(order, key=lambda agent: agent not in charged[-1:]), None)
-    first = max(charged[:RUNG], key=charged[:RUNG].count)
+    first = first_agent(task, history)
+    if task.agent and task.agent != first:  # an edit has named who is to go on
+        return Rung([task.agent], None)
     others = [agent for agent in order if agent != first]
     return Rung(sorted(others, key=lambda agent: agent not in charged[RUNG:][-1:]), first)
 

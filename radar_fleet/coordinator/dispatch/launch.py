@@ -36,6 +36,7 @@ async def describe(driver: Driver, attempt: Attempt) -> tuple[Launch, Git]:
     earlier = await attempts.of_task(registry, task.id) if attempt.fence > 1 else []
     earlier = [other for other in earlier if other.fence < attempt.fence]
     answers = await tasks.answers(registry, task.id) if earlier else []
+    feedback = await tasks.feedback(registry, task.id) if task.round > 1 else []
     pinned = await tasks.pinned_paths(registry, task.id) if attempt.start != attempt.base else []
     diff = ""
     if earlier and not attempt.resumes and attempt.start != attempt.base:
@@ -49,7 +50,7 @@ async def describe(driver: Driver, attempt: Attempt) -> tuple[Launch, Git]:
     key = agent["env"].get(agent["key_env"] or "")
     secrets = [*secret_values(env), *secret_values(agent["env"]), *([key] if key else [])]
     secrets += secrets_in_files(files.values())
-    story = Story(task, attempt, earlier, answers, pinned, diff, close)
+    story = Story(task, attempt, earlier, answers, feedback, pinned, diff, close)
     launch = Launch(
         attempt=attempt.id,
         task=task.name,

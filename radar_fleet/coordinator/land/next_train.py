@@ -19,6 +19,8 @@ _PATIENCE = 5.0
 _PATIENCE_IN_CHECKS = 10  # on top of that, in runs of the first member's command
 _MOST_PATIENCE = 120.0
 
+_EARLY = "It lands once the tasks that it comes after have landed."
+
 
 async def passengers(driver: Driver, project: Project, only: Collection[int] | None) -> list[Task]:
     """The tasks that may land now. Those that wait for a review are told so."""
@@ -35,6 +37,13 @@ async def passengers(driver: Driver, project: Project, only: Collection[int] | N
                     reason = f"It waits for your review: see `radar task diff {task.name}`."
                     await landings.hold(tx, task, reason, fix)
         passed = [task for task in passed if task not in unread]
+    # A claim that trunk already does what an item asks for has nothing to land too early.
+    early = [task for task in passed if task.waiting and task.commit_id != task.base]
+    for task in early:
+        if task.reason != _EARLY:
+            async with driver.registry.transaction() as tx:
+                await landings.hold(tx, task, _EARLY)
+    passed = [task for task in passed if task not in early]
     return [task for task in passed if only is None or task.id in only]
 
 

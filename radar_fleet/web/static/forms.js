@@ -12,8 +12,20 @@ function say(words) {
   if (!words.includes("\n")) fading = setTimeout(() => said.replaceChildren(), 8000);
 }
 
+// An answer is for the question that stood there when its first letter was typed.
+function tieToQuestion(form) {
+  const asked = form.closest("[data-asked]")?.dataset.asked;
+  if (asked) form.seen = asked;
+}
+
+document.addEventListener("input", ({ target }) => {
+  if (!target.form?.matches(".answer")) return;
+  if (!target.value) target.form.seen = undefined;
+  else if (!target.form.seen) tieToQuestion(target.form);
+});
+
 async function send(form) {
-  const body = JSON.stringify(Object.fromEntries(new FormData(form)));
+  const body = JSON.stringify({ ...Object.fromEntries(new FormData(form)), seen: form.seen });
   try {
     const headers = { "Content-Type": "application/json" };
     const response = await fetch(form.action, { method: "POST", headers, body });
@@ -33,8 +45,10 @@ document.addEventListener("submit", async (event) => {
   const reply = await send(form);
   form.ariaBusy = null;
   form.querySelector(".error").textContent = reply.error ?? "";
-  if (reply.error) return;
+  // The refusal has pointed to the new question, and the draft may be sent to that one.
+  if (reply.error) return tieToQuestion(form);
   form.reset();
+  form.seen = undefined;
   dialog.close();
   if (reply.next) {
     sessionStorage.setItem("said", reply.said);
@@ -45,10 +59,11 @@ document.addEventListener("submit", async (event) => {
 });
 
 function ask(button) {
-  const { post, title, effect, asks, optional } = button.dataset;
+  const { post, title, effect, asks, optional, seen } = button.dataset;
   const form = dialog.querySelector("form");
   if (form.getAttribute("action") !== post) form.reset();
   form.action = post;
+  form.seen = seen;
   form.querySelector("h2").textContent = title;
   form.querySelector(".primary").textContent = title;
   form.querySelector(".effect").textContent = effect;
