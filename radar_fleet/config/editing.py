@@ -12,6 +12,7 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import InlineTable, Table
 
+from radar_fleet.config.bounded import within_limits
 from radar_fleet.config.reading import SIZE_LIMIT, parse_config
 from radar_fleet.config.settings import Config
 from radar_fleet.errors import RadarError
@@ -55,8 +56,8 @@ def edit_file(file: Path, home: Path) -> Iterator[tomlkit.TOMLDocument]:
     line_end = "\r\n" if "\r\n" in saved else "\n"
     before = saved.replace("\r\n", "\n")
     try:
-        document = tomlkit.parse(before)
-    except (TOMLKitError, RecursionError) as error:
+        document = tomlkit.parse(within_limits(before))
+    except (TOMLKitError, ValueError) as error:
         raise RadarError(f"{file} is not valid TOML: {error}.", "Correct that line.") from None
     yield document
     after = re.sub(rf"(?m)^.*{_REMOVED}\n?", "", document.as_string())

@@ -94,7 +94,7 @@ def _add_attempt(page: Page, story: Json, attempt: Json, whole: bool) -> None:
     _field(page, "changed", attempt["change"])
     if not ended:
         _field(page, "verdict", f"{attempt['verdict']} ({attempt['source']})")
-    elif attempt["outcome"] in ("crashed", "deadline", "fault", "stopped"):
+    elif attempt["outcome"] in ("crashed", "deadline", "fault", "stopped", "passed"):
         _field(page, "ended", attempt["detail"])
     _field(page, "commit", (attempt["commit"] or "")[:12])
     explained = _add_evidence(page, story, attempt["attempt"], whole)
