@@ -15,7 +15,7 @@ from radar_fleet.errors import GitError
 from radar_fleet.repo.repository import git_command
 from radar_fleet.system.git import Git
 
-_MEND = "Mend the filter, and try again."
+_MEND = "Mend the filter."
 _NO_VALUE = ("unspecified", "unset", "set")
 
 

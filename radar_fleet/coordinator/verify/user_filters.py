@@ -11,6 +11,11 @@ from radar_fleet.repo.filters import FilterError
 from radar_fleet.repo.globs import matcher
 from radar_fleet.repo.train import Train
 
+_WAYS_OUT = (
+    "Reopening the task then filters the same work again."
+    " To send the work back to its agent, cancel the task before you reopen it."
+)
+
 
 async def filtered(
     driver: Driver, project: Project, task: Task, given: str
@@ -27,7 +32,8 @@ async def filtered(
         async with driver.registry.transaction() as tx:
             if current := await tasks.unchanged(tx, task):
                 if isinstance(error, FilterError):
-                    await work.block(tx, current, str(error), resume=State.CLAIMED)
+                    reason = f"{error} {_WAYS_OUT}"
+                    await work.block(tx, current, reason, resume=State.CLAIMED)
                 else:
                     current = await tasks.update(tx, current, failure=error.cause)
                     await work.block(tx, current, str(error))
