@@ -2,7 +2,7 @@
 
 from radar_fleet.model import Attempt, State, Task, salvage_ref
 from radar_fleet.protocol import Ending, Event
-from radar_fleet.registry import keeper_events, tasks, work
+from radar_fleet.registry import decisions, keeper_events, tasks, work
 from radar_fleet.registry.database import Transaction
 
 
@@ -21,7 +21,8 @@ async def settle(
             tx.log(
                 "salvaged", f"its work is kept as {salvage_ref(attempt.id)}", task.id, attempt.id
             )
-        return task
+        whole = None if ending["quarantine"] else candidate
+        return await decisions.keep_interrupted_work(tx, task, attempt, whole)
     if ending["message"] and ending["outcome"] != "question":
         await work.add_claim(tx, task.id, attempt.id, ending["message"])
     task = await _move_on(tx, task, attempt, ending, candidate)
