@@ -15,7 +15,6 @@ from radar_fleet.errors import GitError
 from radar_fleet.repo.repository import git_command
 from radar_fleet.system.git import Git
 
-_MEND = "Mend the filter."
 _NO_VALUE = ("unspecified", "unset", "set")
 
 
@@ -62,8 +61,12 @@ class Filters:
         env = self._choosing(name, path, "clean")
         blob = self._run(name, path, content, env, "hash-object", "-w", f"--path={path}", "--stdin")
         stored = self.git.run("cat-file", "blob", blob.decode().strip()).stdout
-        if content and not stored:  # as from one that reads the checkout's file, not its input
-            raise FilterError(f"The git filter {name} leaves nothing of {path}.", _MEND)
+        if content and not stored:
+            raise FilterError(
+                f"The git filter {name} leaves nothing of {path}.",
+                "Some, such as transcrypt, skip a file that is missing from your checkout. Put any"
+                f" text into {self.git.path / path}, and delete it once the work has passed.",
+            )
         return stored
 
     def smudge(self, name: str, path: str, content: bytes) -> bytes:
@@ -105,7 +108,7 @@ class Filters:
         done = self.git.run(*args, stdin=stdin, env=env, check=False)
         if done.returncode:
             said = done.stderr.decode(errors="replace").strip().partition("\n")[0][:300]
-            raise FilterError(f"The git filter {name} fails on {path}: {said}", _MEND)
+            raise FilterError(f"The git filter {name} fails on {path}: {said}", "Mend the filter.")
         return done.stdout
 
     def _check_attribute(
