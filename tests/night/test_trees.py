@@ -20,7 +20,7 @@ def test_work_that_cannot_be_fetched_stays_on_its_host_through_clean_up(fleet):
     assert "stays on local" in fleet.run(code=3).stdout
     assert (fleet.state("T1"), fleet.state("T2")) == ("blocked", "done")
     fleet.radar("task", "cancel", "T1")
-    fleet.configure(hosts={"local": {"min_disk_mb": 1 << 40}})  # so that every idle tree goes
+    fleet.configure(hosts={"local": {"min_disk_mb": 10**9}})  # so that every idle tree goes
     assert fleet.json("gc")["hosts"]["local"]["trees"] == 1
     assert [(tree / name).read_text() for name in ("first", "second")] == ["one\n", "two\n"]
 
@@ -38,7 +38,7 @@ def test_clean_up_spares_running_uncollected_and_quarantined_trees(fleet):
     dispatch(fleet, "T2", "T3")
     cue.reached()
 
-    fleet.configure(hosts={"local": {"min_disk_mb": 1 << 40}})
+    fleet.configure(hosts={"local": {"min_disk_mb": 10**9}})
     assert fleet.json("gc")["hosts"]["local"]["quarantined"] == 1
     cue.give()
     fleet.radar("collect", "--wait")
