@@ -1,6 +1,6 @@
 """Usage: .venv/bin/python -m tests.bench [--rounds N] [PART ...]
 
-Prints each part's figures as a Markdown table. Needs GNU parallel, and `tests/run` once before.
+Prints each part's figures as a Markdown table. Needs GNU parallel, Chromium, and `tests/run` once before.
 """
 
 import argparse
@@ -9,13 +9,15 @@ import platform
 import tempfile
 from pathlib import Path
 
-from tests.bench import commands, faces, races, scale
+from tests.bench import commands, faces, lists, races, scale, screens
 
 PARTS = {
     **races.PARTS,
     "latency": scale.latency,
     "commands": commands.commands,
     "faces": faces.faces,
+    "screens": screens.screens,
+    "lists": lists.lists,
     "crowd": scale.crowd,
     "growth": scale.growth,
 }

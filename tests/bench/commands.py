@@ -36,10 +36,10 @@ COMMANDS = [
 ]
 
 
-def filled(root, tasks, events, notes):
+def filled(root, tasks, events, notes, live=False):
     root.mkdir()
     fleet = Fleet(root)
-    history.fill(fleet.home, tasks, events=events, repo=fleet.repo, live=False)
+    history.fill(fleet.home, tasks, events=events, repo=fleet.repo, live=live)
     words = " ".join(title for title, _ in history.WORK).split()
     (folder := fleet.home / "memory").mkdir()
     for n in range(notes):
