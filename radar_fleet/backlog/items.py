@@ -30,6 +30,7 @@ _PROSE = {
     "Notes": ("notes", "details"),
 }
 _URGENCY = {"critical": 0, "highest": 0, "high": 1, "medium": 2, "normal": 2, "low": 3}
+_UNRANKED = 1_000_000
 
 _TASK_ID = re.compile(r"T[0-9]{1,15}")
 _AGENTUM_KEYS = ("agenttool", "agentyolo", "maxretries", "settletimeoutsecs", "qamode")
@@ -100,7 +101,7 @@ def read_list(path: Path, *, parallel: bool = False) -> FeatureList:
         deadline=top.number("settletimeoutsecs", least=1),
         tries=None if tries is None else max(int(tries), 1),
         problems=problems,
-        warnings=_not_honoured(document.settings),
+        warnings=_not_honoured(document),
     )
 
 
@@ -158,7 +159,7 @@ def _rank(fields: Fields) -> int:
     value = str(fields.get("priority")).strip().lower()
     if found := re.fullmatch(r"p?(-?[0-9]{1,6})(\.[0-9]*)?", value):
         return int(found[1])
-    return _URGENCY.get(value, 1_000_000)
+    return _URGENCY.get(value, _UNRANKED)
 
 
 def _in_order(items: list[Item], parallel: bool, problems: list[str]) -> list[Item]:
@@ -226,7 +227,12 @@ def _is_agentum(path: Path, document: Document) -> bool:
     )
 
 
-def _not_honoured(settings: Fields) -> list[str]:
-    if settings.get("qamode") == "agent":
-        return ['qa_mode "agent" has no effect: only commands decide whether work passes.']
-    return []
+def _not_honoured(document: Document) -> list[str]:
+    warnings = []
+    if document.settings.get("qamode") == "agent":
+        warnings.append('qa_mode "agent" has no effect: only commands decide whether work passes.')
+    unranked = (item.get("priority") for item in document.items if _rank(item) == _UNRANKED)
+    if not document.is_toml and (word := next(filter(None, unranked), None)):
+        cause = f"The priority {word!r:.40} is not understood, so such items come last."
+        warnings.append(f"{cause} Use a number, or one of {', '.join(_URGENCY)}.")
+    return warnings

@@ -157,3 +157,9 @@ def test_imports_at_the_same_moment_duplicate_nothing(fleet):
     started = [fleet.start("task", "import", "list.json") for _ in range(3)]
     assert [process.wait() for process in started] == [0, 0, 0]
     assert goals(fleet) == ["a", "b"]
+
+
+def test_a_priority_that_is_not_understood_gets_a_warning(fleet):
+    done = load(fleet, [item("a", priority="urgent"), item("b", priority="P2"), item("c")])
+    assert "The priority 'urgent' is not understood" in done.stderr
+    assert goals(fleet) == ["b", "a", "c"]
