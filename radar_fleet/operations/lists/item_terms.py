@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 
+from anyio.to_thread import run_sync
+
 from radar_fleet.backlog.harness import ID_VARIABLE, Harness, Script
 from radar_fleet.backlog.items import FeatureList, Item
 from radar_fleet.config import Project
@@ -97,7 +99,7 @@ class Terms:
             project, accept = earlier.get(item.key, (usual, None))
             try:
                 place = await self._place(item.project or self._project or project)
-                terms[item.key] = self._of_item(item, place, accept)
+                terms[item.key] = await run_sync(self._of_item, item, place, accept)
             except RadarError as error:
                 self.problems.add(item.label, str(error.with_traceback(None)))
         return terms
@@ -105,9 +107,9 @@ class Terms:
     async def _place(self, name: str | None) -> _Place:
         if name not in self._places:
             try:
-                folder = None if name else _repository_of(self._features.path)
+                folder = None if name else await run_sync(_repository_of, self._features.path)
                 project = await choose_project(self._session, name, folder)
-                self._places[name] = _Place(self._features, project)
+                self._places[name] = await run_sync(_Place, self._features, project)
             except RadarError as error:
                 self._places[name] = error
         if isinstance(place := self._places[name], RadarError):
