@@ -1,6 +1,7 @@
 """Usage: .venv/bin/python -m tests.bench [--rounds N] [PART ...]
 
-Prints each part's figures as a Markdown table. Needs GNU parallel, Chromium, and `tests/run` once before.
+Prints each part's figures as a Markdown table.
+Needs GNU parallel, Chromium, and `tests/run` once before.
 """
 
 import argparse
