@@ -163,3 +163,13 @@ def test_a_priority_that_is_not_understood_gets_a_warning(fleet):
     done = load(fleet, [item("a", priority="urgent"), item("b", priority="P2"), item("c")])
     assert "The priority 'urgent' is not understood" in done.stderr
     assert goals(fleet) == ["b", "a", "c"]
+
+
+@pytest.mark.parametrize("change", [{"description": "Another way"}, {"after": ["b"]}])
+def test_importing_again_stops_an_agent_whose_task_has_changed(fleet, change):
+    fleet.agent("doer", "sleep 600")
+    load(fleet, [item("a"), item("b")], "--parallel")
+    fleet.radar("dispatch", "T1")
+    load(fleet, [item("a", **change), item("b")], "--parallel")
+    fleet.wait(lambda: not fleet.processes(), timeout=30)
+    assert fleet.state("T1") == "open"

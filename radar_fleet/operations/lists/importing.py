@@ -7,9 +7,10 @@ from typing import Any, Literal, NamedTuple
 from radar_fleet.backlog.items import FeatureList, Item, read_list
 from radar_fleet.errors import RadarError
 from radar_fleet.model import NewTask, State, Task, parse_task_id, task_name
+from radar_fleet.operations.control import stop_agents
 from radar_fleet.operations.lists.item_links import changed_fields, digests, find_links
 from radar_fleet.operations.lists.item_terms import Findings, Terms
-from radar_fleet.registry import decisions, list_items, tasks, work
+from radar_fleet.registry import decisions, edits, list_items, tasks, work
 from radar_fleet.registry.database import Reader, Transaction
 from radar_fleet.registry.list_items import Digests, ItemLink
 from radar_fleet.session import Session
@@ -91,6 +92,8 @@ async def import_list(
             await _apply(tx, session.who, steps, ids)
             saved = {step.item.key: (ids[step.item.key], step.imported) for step in steps}
             await list_items.save_links(tx, str(features.path), saved)
+    is_edited = not dry_run and any(step.changed for step in steps)
+    not_stopped = await stop_agents(session) if is_edited else []
     for key, (task, _) in links.items():
         if key not in wanted and not task.finished:
             note = "no longer in the list, but still to be done. `radar task cancel` drops a task."
@@ -101,7 +104,7 @@ async def import_list(
         features.path,
         [s.outcome(ids.get(s.item.key), [names.get(k, k) for k in s.item.after]) for s in steps],
         sum(bool(step.task and step.task.landed) for step in steps),
-        features.warnings + terms.warnings.lines(),
+        features.warnings + terms.warnings.lines() + not_stopped,
         dry_run,
     )
 
@@ -153,13 +156,15 @@ async def _apply(tx: Transaction, who: str, steps: list[_Step], ids: dict[str, i
     for step, task in moved:
         await tasks.record_change(tx, task, "after", who, new=needs(step), reason=_REASON)
         tx.log("edited", f"{who} changed after", task.id)
+        await edits.follow_dependencies(tx, task.id)
 
     for step in steps:
         names = [name for name in step.changed if name != "after"]
         if step.task and names:
             fields = {name: getattr(step.new, name) for name in names if name != "pinned"}
             lists = {name: list(fields[name]) for name in ("may_change", "locks") if name in fields}
-            await decisions.edit(tx, step.task, fields | lists, who, _REASON, step.new.pinned)
+            task = await tasks.get(tx, step.task.id)  # new dependencies may have moved it
+            await decisions.edit(tx, task, fields | lists, who, _REASON, step.new.pinned)
     claims = await tasks.by_id(tx, [ids[step.item.key] for step in steps if step.claims])
     for task in claims.values():
         await work.claim(tx, task, None, None)
