@@ -40,6 +40,10 @@ class Session:
             self.problem = error
         return self.config != old
 
+    @property
+    def warnings(self) -> list[str]:
+        return [str(self.problem)] if self.problem else []
+
     def require_whole_config(self) -> None:
         """Adding to a file that has lost settings would make their loss look deliberate."""
         if self.problem:

@@ -6,9 +6,8 @@ import typer
 
 from radar_fleet.cli.common import NEEDS_YOU, Json, TaskId, emit, or_stdin, warn, with_session
 from radar_fleet.coordinator.ipc import request
-from radar_fleet.errors import RadarError
 from radar_fleet.model import State, Task, parse_task_id
-from radar_fleet.operations.opening import check_agent
+from radar_fleet.operations import steps
 from radar_fleet.registry import shown, tasks
 from radar_fleet.session import Session
 from radar_fleet.views.task_objects import label, task_object
@@ -40,15 +39,8 @@ async def dispatch(
     Example:
       radar dispatch T12
     """
-    _require_laptop(session)
-    if agent is not None:
-        check_agent(session.config, agent)
-    if host is not None and host not in session.config.hosts:
-        raise RadarError(f"There is no host {host}.", "`radar host list` shows them.")
     (changed,) = or_stdin(changed)
-    choices = {"who": session.who, "agent": agent, "host": host, "changed": changed}
-    done = await request(session, "dispatch", tasks=[parse_task_id(task)], **choices)
-    (attempt,) = done["attempts"]
+    attempt = await steps.dispatch(session, parse_task_id(task), changed, agent, host)
     emit(attempt, as_json, f"{_where(attempt)} has started. Next: radar collect --wait")
 
 
@@ -84,8 +76,7 @@ async def verify(session: Session, task: Tasks = None, as_json: Json = False) ->
     Example:
       radar verify T12
     """
-    _require_laptop(session)
-    done = await request(session, "verify", tasks=list(map(parse_task_id, task or ())))
+    done = await steps.verify(session, list(map(parse_task_id, task or ())))
     found = (await tasks.by_id(session.registry, done["tasks"])).values()
     lines, objects = [], []
     for each in found:
@@ -109,8 +100,7 @@ async def integrate(session: Session, task: Tasks = None, as_json: Json = False)
     Example:
       radar integrate
     """
-    _require_laptop(session)
-    done = await request(session, "integrate", tasks=list(map(parse_task_id, task or ())))
+    done = await steps.integrate(session, list(map(parse_task_id, task or ())))
     found = (await tasks.by_id(session.registry, done["tasks"])).values()
     lines = list(map(_standing, found)) or ["No task is waiting to land."]
     emit(list(map(task_object, found)), as_json, "\n".join([*lines, *done["obstacles"]]))
@@ -137,12 +127,6 @@ async def gc(session: Session, as_json: Json = False) -> None:
             f"{count(freed['trees'], 'idle tree')}, {freed['bytes'] / 2**20:,.0f} MB{kept}."
         )
     emit(done, as_json, "\n".join([*lines, *done["unreached"].values()]))
-
-
-def _require_laptop(session: Session) -> None:
-    from radar_fleet.operations.doctor.laptop_checks import require_laptop
-
-    require_laptop(session.config)
 
 
 def _where(attempt: dict[str, Any]) -> str:

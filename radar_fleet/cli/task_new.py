@@ -8,8 +8,6 @@ import typer
 from radar_fleet.cli.common import Json, ProjectName, emit, or_stdin, warn, with_session
 from radar_fleet.model import NewTask, parse_task_id
 from radar_fleet.operations import opening
-from radar_fleet.operations.pinned_files import read_pinned
-from radar_fleet.operations.projects import choose_project
 from radar_fleet.registry.coordinator_lock import driver_pid
 from radar_fleet.session import Session
 from radar_fleet.views.task_objects import task_object
@@ -55,16 +53,15 @@ async def new(
       radar task new --goal "Round prices half up" --accept "pytest tests/test_prices.py"
     """
     goal, accept = or_stdin(goal, accept)
-    chosen = await choose_project(session, project)
     wanted = NewTask(
-        *(chosen.name, goal, accept, agent, model),
+        *(project or "", goal, accept, agent, model),
         after=tuple(map(parse_task_id, after or ())),
         may_change=tuple(may_change or ()),
         locks=tuple(lock or ()),
         priority=priority,
-        pinned=read_pinned(chosen, with_files or ()),
     )
-    task, warnings = await opening.open_task(session, wanted)
+    files = [file.absolute() for file in with_files or ()]
+    task, warnings = await opening.open_task(session, wanted, files)
     for warning in warnings:
         warn(f"Warning: {warning}")
     then = "The run takes it up." if driver_pid(session.config.home) else "Next: radar run"

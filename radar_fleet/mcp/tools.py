@@ -3,7 +3,6 @@
 Overriding and reopening are left out on purpose: each lifts a rule, which only a person may do.
 """
 
-import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
@@ -13,14 +12,10 @@ from anyio import to_thread
 from pydantic import Field
 
 from radar_fleet.coordinator import ipc
-from radar_fleet.errors import RadarError
-from radar_fleet.mcp.managers import PYTHON
 from radar_fleet.memory import notes, search
 from radar_fleet.model import NewTask, State, parse_task_id
-from radar_fleet.operations import decide, opening
+from radar_fleet.operations import decide, opening, runs, steps
 from radar_fleet.operations.lists.importing import import_list as import_items
-from radar_fleet.operations.pinned_files import read_pinned
-from radar_fleet.operations.projects import choose_project
 from radar_fleet.registry import coordinator_lock, shown, tasks
 from radar_fleet.session import Session
 from radar_fleet.views import diff, story
@@ -65,9 +60,8 @@ async def open_task(
     priority: Annotated[int, Field(description="Higher goes first.", ge=-(10**9), le=10**9)] = 0,
 ) -> Json:
     """Open a task: a goal, and the acceptance command that radar runs to prove it."""
-    chosen = await choose_project(session, project)
     new = NewTask(
-        project=chosen.name,
+        project=project or "",
         goal=goal,
         accept=accept,
         agent=agent,
@@ -76,9 +70,8 @@ async def open_task(
         may_change=tuple(may_change),
         locks=tuple(locks),
         priority=priority,
-        pinned=read_pinned(chosen, [chosen.path / name for name in with_files]),
     )
-    task, warnings = await opening.open_task(session, new)
+    task, warnings = await opening.open_task(session, new, list(map(Path, with_files)))
     return task_views.task_object(task) | {"warnings": warnings}
 
 
@@ -100,11 +93,10 @@ async def run(session: Session) -> Json:
     """Dispatch, verify, retry and land every task in the background, until nothing can move."""
     if coordinator_lock.driver_pid(session.config.home):
         return {"message": "A run is under way, and takes up new tasks by itself."}
-    argv = [*PYTHON, "radar_fleet", "run", "--detach"]
-    done = await anyio.run_process(argv, stdin=subprocess.DEVNULL, check=False)
-    if done.returncode:
-        raise RadarError((done.stderr or done.stdout).decode(errors="replace").strip())
-    return {"message": done.stdout.decode(errors="replace").strip()}
+    warnings = await runs.check(session, watch=False)
+    started = await runs.detach(session.config, watch=False, until=None)
+    said = "Running in the background (pid {pid}), with its output in {log}.".format(**started)
+    return {"message": said, "warnings": warnings}
 
 
 async def dispatch(
@@ -115,8 +107,7 @@ async def dispatch(
     ] = None,
 ) -> Json:
     """Start one attempt at one open task. `run` does this for all of them."""
-    chosen = [parse_task_id(task)]
-    await ipc.request(session, "dispatch", tasks=chosen, who=session.who, changed=changed)
+    await steps.dispatch(session, parse_task_id(task), changed)
     return await show_task(session, task)
 
 
@@ -154,7 +145,7 @@ async def _next_change(session: Session) -> None:
 
 async def verify(session: Session, task: TaskId) -> Json:
     """Run a claimed task's acceptance command on its work. Only a pass makes it `verified`."""
-    await ipc.request(session, "verify", tasks=[parse_task_id(task)])
+    await steps.verify(session, [parse_task_id(task)])
     return await show_task(session, task)
 
 
@@ -172,7 +163,7 @@ async def close_task(
 
 async def integrate(session: Session) -> Json:
     """Land the verified and closed tasks on the main branch, through the merge gate."""
-    return await ipc.request(session, "integrate")
+    return await steps.integrate(session)
 
 
 async def answer(session: Session, task: TaskId, text: str, seen: Seen = None) -> Json:

@@ -7,13 +7,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from anyio.to_thread import run_sync
+
 from radar_fleet.errors import UsageError
 from radar_fleet.gate.acceptance.validation import check_command
 from radar_fleet.model import Task, parse_task_id
 from radar_fleet.operations.control import stop_agents
 from radar_fleet.operations.opening import check_fields, check_text
 from radar_fleet.operations.pinned_files import read_pinned
-from radar_fleet.registry import decisions, shown, tasks
+from radar_fleet.registry import attempts, decisions, shown, tasks
 from radar_fleet.registry.database import Reader
 from radar_fleet.session import Session
 
@@ -63,11 +65,11 @@ async def edit(
     wanted = task._replace(**wish.fields(task))
     check_fields(session.config, wanted)
     files = [project.path / file for file in wish.with_files or ()]
-    pinned = read_pinned(project, files)
+    pinned = await run_sync(read_pinned, project, files)
     warnings = []
     if wish.accept is not None:
         paths = [*await tasks.pinned_paths(db, number), *(path for path, _ in pinned)]
-        warnings = check_command(wanted.accept, project, wanted.may_change, paths)
+        warnings = await run_sync(check_command, wanted.accept, project, wanted.may_change, paths)
     async with db.transaction() as tx:
         task = await _as_seen(tx, number, seen)
         if wish.after is not None:
@@ -121,5 +123,6 @@ async def _as_seen(db: Reader, number: int, seen: str | None) -> Task:
 
 async def _once_stopped(session: Session, number: int, warnings: Sequence[str] = ()) -> Decided:
     """The task, after any agent that lost it has ended and its work has been brought in."""
-    warnings = [*warnings, *await stop_agents(session)]
+    if any(attempt.task == number for attempt in await attempts.stopping(session.registry)):
+        warnings = [*warnings, *await stop_agents(session)]
     return Decided(await tasks.get(session.registry, number), warnings)

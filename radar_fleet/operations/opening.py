@@ -1,10 +1,17 @@
 """Opening a task: what is checked before it is stored."""
 
+from collections.abc import Sequence
+from pathlib import Path
+
+from anyio.to_thread import run_sync
+
 from radar_fleet.config import Config, Project
 from radar_fleet.config.reading import suggestion
 from radar_fleet.errors import RadarError, UsageError
 from radar_fleet.gate.acceptance.validation import check_command
 from radar_fleet.model import BUILT_IN_AGENTS, GOAL_LIMIT, NewTask, Task
+from radar_fleet.operations.pinned_files import read_pinned
+from radar_fleet.operations.projects import choose_project
 from radar_fleet.registry import tasks
 from radar_fleet.repo.globs import matcher
 from radar_fleet.session import Session
@@ -12,10 +19,18 @@ from radar_fleet.session import Session
 PRIORITY_LIMIT = 10**9
 
 
-async def open_task(session: Session, new: NewTask) -> tuple[Task, list[str]]:
-    """The stored task, and warnings about it."""
-    warnings = check_task(session.config, await session.project(new.project), new)
-    warnings += [str(session.problem)] if session.problem else []
+async def open_task(
+    session: Session, new: NewTask, with_files: Sequence[Path] = ()
+) -> tuple[Task, list[str]]:
+    """The stored task, and warnings about it.
+
+    With no project named, it is the repository that this process is in. `with_files` are pinned.
+    """
+    session.reload_config()
+    project = await choose_project(session, new.project or None)
+    pinned = await run_sync(read_pinned, project, [project.path / file for file in with_files])
+    new = new._replace(project=project.name, pinned=(*new.pinned, *pinned))
+    warnings = await run_sync(check_task, session.config, project, new) + session.warnings
     async with session.registry.transaction() as tx:
         for needed in new.after:
             await tasks.get(tx, needed)

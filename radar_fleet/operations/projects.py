@@ -1,7 +1,10 @@
 """Choosing the project that a command is about, and adding and removing projects."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
+
+from anyio.to_thread import run_sync
 
 from radar_fleet.config import Project
 from radar_fleet.config.editing import edit_config, set_entry
@@ -69,7 +72,7 @@ async def choose_project(session: Session, name: str | None, folder: Path | None
     known = {**await session.projects(), **session.config.projects}
     if name is None:
         try:
-            path = find_repository(folder or Path.cwd())
+            path = await run_sync(find_repository, folder or Path.cwd())
         except RadarError as error:
             if not known:
                 raise
@@ -89,12 +92,24 @@ async def choose_project(session: Session, name: str | None, folder: Path | None
         raise RadarError(f"There is no project {name}.", fix)
     project = known[name]._replace(path=known[name].path.resolve())
     before = next((p for p in used.values() if p.path == project.path), None)
-    branch = check_repository(project.path, project.branch or (before and before.branch))
+    wanted = project.branch or (before.branch if before else None)
+    branch = await run_sync(check_repository, project.path, wanted)
     if (await fleet.projects(session.registry)).get(name) != (project.path, branch):
         async with session.registry.transaction() as tx:
             await fleet.save_project(tx, name, project.path, branch)
     session.removal_mark(name).unlink(missing_ok=True)
     return project._replace(branch=branch)
+
+
+async def project_choices(session: Session) -> dict[str, str]:
+    """Each name that a new task can be given, with its label. The one that we are in leads."""
+    projects = {**await session.projects(), **session.config.projects}
+    choices = {name: name for name in projects}
+    with suppress(RadarError):
+        here = await run_sync(find_repository, Path.cwd())
+        name = next((n for n, p in projects.items() if p.path.resolve() == here), "")
+        choices = {name: name or here.name, **choices}
+    return choices
 
 
 def _free_name(path: Path, taken: set[str]) -> str:

@@ -26,7 +26,7 @@ async def check(session: Session, watch: bool) -> list[str]:
     if not watch:
         async with session.registry.transaction() as tx:
             await fleet.obey_latch(tx, starting=False)
-    return [*require_laptop(session.config), *([str(session.problem)] if session.problem else [])]
+    return await anyio.to_thread.run_sync(require_laptop, session.config) + session.warnings
 
 
 def parse_until(text: str) -> float:

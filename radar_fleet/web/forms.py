@@ -9,7 +9,6 @@ from starlette.responses import JSONResponse, Response
 from radar_fleet.errors import UsageError
 from radar_fleet.model import NewTask, parse_task_id
 from radar_fleet.operations.opening import open_task
-from radar_fleet.operations.projects import choose_project
 from radar_fleet.views.actions import perform
 from radar_fleet.web.site import Site
 
@@ -58,10 +57,8 @@ async def act(site: Site, request: Request) -> Response:
 
 async def new_task(site: Site, request: Request) -> Response:
     form = await _read(request, Opening)
-    site.session.reload_config()
-    project = await choose_project(site.session, form.project or None)
     new = NewTask(
-        project.name,
+        form.project,
         form.goal,
         form.accept,
         agent=form.agent.strip() or None,

@@ -1,15 +1,13 @@
 """The pages: each reads its views and fills its template."""
 
-import contextlib
 import re
-from pathlib import Path
 
 from starlette.requests import Request
 from starlette.responses import Response
 
-from radar_fleet.errors import RadarError, UsageError
+from radar_fleet.errors import UsageError
 from radar_fleet.model import BUILT_IN_AGENTS, parse_task_id
-from radar_fleet.repo.repository import find_repository
+from radar_fleet.operations.projects import project_choices
 from radar_fleet.views.board import EVERYTHING, GROUPS, LAST_STEPS, PATCH_LIMIT
 from radar_fleet.views.diff import diff_lines, task_diff
 from radar_fleet.views.steps import steps
@@ -54,12 +52,7 @@ async def task_list(site: Site, request: Request) -> Response:
 
 async def new_task(site: Site, request: Request) -> Response:
     session = site.session
-    projects = {**await session.projects(), **session.config.projects}
-    choices = {name: name for name in projects}
-    with contextlib.suppress(RadarError):
-        here = find_repository(Path.cwd())
-        name = next((n for n, p in projects.items() if p.path.resolve() == here), "")
-        choices = {name: name or here.name, **choices}
+    choices = await project_choices(session)
     agents = dict.fromkeys([*session.config.agents, *BUILT_IN_AGENTS])
     return await site.render("new.html", projects=choices, agents=agents)
 
