@@ -17,6 +17,16 @@ async def follow_dependencies(tx: Transaction, number: int) -> Task:
     return task
 
 
+async def was_redirected(db: Reader, task: Task) -> bool:
+    """Whether its tree may hold work that passes, yet is for an old goal or was turned down."""
+    new_goal_at = await tasks.last_change_at(db, task.id, "goal")
+    return any(
+        attempt.launched_at < new_goal_at
+        or (attempt.outcome == "passed" and attempt.round < task.round)
+        for attempt in await attempts.of_task(db, task.id)
+    )
+
+
 def terms(task: Task) -> tuple[object, ...]:
     """What a pass depends on, beside the work and the pinned files."""
     return task.accept, task.may_change, task.env, task.options.setup
