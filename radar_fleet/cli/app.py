@@ -38,6 +38,7 @@ COMMANDS = {
     "task reopen": "task_decide:reopen",
     "task cancel": "task_decide:cancel",
     "task done": "task_decide:done",
+    "task checkout": "task_landing:checkout",
     "task submit": "task_landing:submit",
     "task revert": "task_landing:revert",
     "task retire": "task_landing:retire",

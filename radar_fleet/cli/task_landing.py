@@ -1,14 +1,57 @@
-"""`radar task submit`, `revert` and `retire`."""
+"""`radar task checkout`, `submit`, `revert` and `retire`."""
 
+import shlex
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from radar_fleet.cli.common import NEEDS_YOU, Json, Reason, TaskId, emit, with_session
+from radar_fleet.cli.common import (
+    NEEDS_YOU,
+    Json,
+    Reason,
+    TaskId,
+    emit,
+    or_stdin,
+    warn,
+    with_session,
+)
 from radar_fleet.model import State, Task, parse_task_id
 from radar_fleet.operations import own_work
+from radar_fleet.registry import tasks as stored
 from radar_fleet.session import Session
+from radar_fleet.views.attempt_objects import find_attempt
 from radar_fleet.views.task_objects import task_object
+
+
+@with_session
+async def checkout(
+    session: Session,
+    task: TaskId,
+    attempt: Annotated[
+        str | None, typer.Option(metavar="N", help="That attempt's work, not the latest.")
+    ] = None,
+    path: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="By default, beside your checkout.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Put a task's work on a new branch in a new worktree, to look at or to mend.
+
+    Example:
+      radar task checkout T12
+    """
+    found = await stored.get(session.registry, parse_task_id(task))
+    chosen = await find_attempt(session.registry, found, attempt) if attempt else None
+    folder, branch, commit = await own_work.check_out(session, found, chosen, path)
+    lines = [f"The work of {chosen.id if chosen else found.name} is in {folder}, on {branch}."]
+    if not found.finished:
+        lines.append(
+            f"To hand it back, commit there and run `radar task submit {found.name} {branch}`."
+        )
+    lines.append(f"`git worktree remove {shlex.quote(str(folder))}` removes the folder.")
+    about = {"task": found.name, "path": str(folder), "branch": branch, "commit": commit}
+    emit(about, as_json, "\n".join(lines))
 
 
 @with_session
@@ -23,7 +66,9 @@ async def submit(
     Example:
       radar task submit T12 my-fix
     """
-    claimed = await own_work.submit(session, parse_task_id(task), ref)
+    claimed, warnings = await own_work.submit(session, parse_task_id(task), ref)
+    for warning in warnings:
+        warn(warning)
     return _report(await own_work.through_the_gate(session, claimed), as_json)
 
 
@@ -36,6 +81,7 @@ async def revert(
     Example:
       radar task revert T12 --reason "It rounds the wrong way"
     """
+    (reason,) = or_stdin(reason)
     claimed = await own_work.revert(session, parse_task_id(task), reason)
     return _report(await own_work.through_the_gate(session, claimed), as_json)
 
@@ -52,21 +98,23 @@ async def retire(
     Example:
       radar task retire T3 --reason "T12 replaces that endpoint"
     """
+    (reason,) = or_stdin(reason)
     retired = await own_work.retire(session, [parse_task_id(task) for task in tasks], reason)
     said = "\n".join(f"{task.name}'s command no longer gates landings." for task in retired)
     emit([task_object(task) for task in retired], as_json, said)
 
 
 def _report(task: Task, as_json: bool) -> int:
+    shown = task_object(task)
     if task.landed:
         said, code = f"{task.name} landed as {task.landed[:12]}.", 0
     elif task.resume == State.OPEN and task.charges >= task.cap:
-        said, code = f"{task.name} did not pass. {task.failure}\nNext: {task.fix}", NEEDS_YOU
+        said, code = f"{task.name} did not pass. {task.failure}\nNext: {shown['fix']}", NEEDS_YOU
     elif task.fix:
-        said, code = f"{task.name} has not landed. {task.reason}\nNext: {task.fix}", NEEDS_YOU
+        said, code = f"{task.name} has not landed. {task.reason}\nNext: {shown['fix']}", NEEDS_YOU
     elif task.state is State.OPEN:
         said, code = f"{task.name} did not pass, and is open again. {task.failure}", 1
     else:
         said, code = f"{task.name} is {task.state}, not landed. `radar status` says why.", 1
-    emit(task_object(task), as_json, said)
+    emit(shown, as_json, said)
     return code

@@ -1,6 +1,6 @@
 """Git objects across the link: thin packs out to a host's cache, checked snapshots back."""
 
-import hashlib
+import os
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,19 +13,23 @@ from radar_fleet.errors import GitError
 from radar_fleet.hosts.channel import CallFailed, Channel
 from radar_fleet.model import attempt_ref
 from radar_fleet.protocol import Launch
+from radar_fleet.repo.bare import start_ref
+from radar_fleet.repo.store import Store
+from radar_fleet.system.files import is_disk_full, is_short_of
 from radar_fleet.system.git import Git
 from radar_fleet.worker.frames import CHUNK
 from radar_fleet.worker.packs import (
-    FEW,
-    HEADER,
     PACK_LIMIT,
     TRANSFER_TIMEOUT,
-    object_count,
     store_pack,
     write_pack,
 )
 
 _ASSUMED = 8  # commits that a new pack may build on
+
+
+class BadSnapshot(GitError):
+    """git's checks refuse the snapshot, or it is too large. Fetching it again would not help."""
 
 
 class Sender:
@@ -41,6 +45,8 @@ class Sender:
     async def launch(self, launch: Launch, git: Git) -> bool:
         """False if the host turned out to lack something; a second try then starts afresh."""
         wanted = list(dict.fromkeys((launch["base"], launch["start"])))
+        if isinstance(git, Store):  # the doctor sends from the user's repository, and keeps nothing
+            await run_sync(git.set_refs, {start_ref(launch["attempt"]): launch["start"]})
         async with self._turn:
             if (there := self._there) is None:
                 listed = await self._channel.call("commits", project=self._project)
@@ -91,7 +97,7 @@ def _spool() -> IO[bytes]:
 
 
 def _no_room(error: OSError) -> GitError:
-    return GitError(f"Cannot hold a pack in the temporary folder: {error}.", "Free some disk.")
+    return GitError(f"Cannot hold a pack in the temporary folder: {error}.")
 
 
 def _survey(git: Git, listed: list[str]) -> tuple[list[str], list[str]]:
@@ -104,15 +110,14 @@ def _survey(git: Git, listed: list[str]) -> tuple[list[str], list[str]]:
 
 
 async def fetch(channel: Channel, commits: Mapping[str, str], git: Git) -> None:
-    small = []
+    """Any GitError other than BadSnapshot is the laptop's own trouble, and may pass."""
     for attempt in commits:
         pack = channel.packs.pop(attempt, None) or await _piece(channel, attempt, 0)
         if len(pack) == CHUNK:
             await _fetch_large(channel, attempt, pack, git)
         elif pack:  # none: the attempt changed nothing, so the laptop has its commit
-            small.append(pack)
-    if commits:
-        await run_sync(_store, git, small, commits)
+            await run_sync(_store, git, pack, len(pack))
+    await run_sync(_keep, git, commits)
 
 
 async def _piece(channel: Channel, attempt: str, offset: int) -> bytes:
@@ -123,34 +128,44 @@ async def _piece(channel: Channel, attempt: str, offset: int) -> bytes:
 
 async def _fetch_large(channel: Channel, attempt: str, piece: bytes, git: Git) -> None:
     with _spool() as file:
-        while piece and file.tell() <= PACK_LIMIT:
+        while piece:
             try:
                 file.write(piece)
             except OSError as error:
                 raise _no_room(error) from None
+            if file.tell() > PACK_LIMIT:
+                raise BadSnapshot(f"The snapshot of {attempt} is over {PACK_LIMIT >> 30} GB.")
             piece = await _piece(channel, attempt, file.tell())
-        file.seek(0)
-        await run_sync(lambda: store_pack(git, file, strict=True))
+        await run_sync(_store, git, file, file.tell())
 
 
-def _store(git: Git, packs: list[bytes], commits: Mapping[str, str]) -> None:
-    """Two processes, however many snapshots there are."""
-    if packs:
-        algorithm = "sha256" if len(next(iter(commits.values()))) == 64 else "sha1"
-        for pack in _joined(packs, algorithm):
+def _store(git: Git, pack: bytes | IO[bytes], size: int) -> None:
+    """git exits alike for a bad pack and for a bad disk, so the pack is blamed only on evidence.
+
+    That is a second failure, just after the store took another object and with room to spare.
+    """
+    for is_last in (False, True):
+        if not isinstance(pack, bytes):
+            pack.seek(0)
+        try:
             store_pack(git, pack, strict=True)
-    updates = (
-        f"update {attempt_ref(name)}\0{commit}^{{commit}}\0\0" for name, commit in commits.items()
-    )
-    git.run("update-ref", "-z", "--stdin", stdin="".join(updates).encode())
+            return
+        except GitError as error:
+            if is_disk_full(error):
+                raise
+            git.run("hash-object", "-w", "--stdin", stdin=os.urandom(16))
+            if is_short_of(2 * size, git.path):
+                raise
+            if is_last:
+                raise BadSnapshot(error.cause) from None
 
 
-def _joined(packs: list[bytes], algorithm: str) -> list[bytes]:
-    """One pack with the entries of all, if it will be stored loose: only then may some repeat."""
-    count = sum(map(object_count, packs))
-    if len(packs) == 1 or count > FEW:
-        return packs
-    trailer = hashlib.new(algorithm).digest_size
-    entries = b"".join(pack[HEADER:-trailer] for pack in packs)
-    body = packs[0][:8] + count.to_bytes(4, "big") + entries
-    return [body + hashlib.new(algorithm, body).digest()]
+def _keep(git: Git, commits: Mapping[str, str]) -> None:
+    try:
+        git.set_refs(
+            {attempt_ref(name): f"{commit}^{{commit}}" for name, commit in commits.items()}
+        )
+    except GitError:
+        if missing := set(commits.values()) - git.whole(commits.values(), but=[]):
+            raise BadSnapshot(f"The snapshot does not hold its commit, {min(missing)}.") from None
+        raise

@@ -1,15 +1,17 @@
-"""The user's own moves at the gate: submitting a fix, reverting a landing, retiring a command."""
+"""The user's own moves at the gate: checking work out, submitting, reverting and retiring."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from anyio.to_thread import run_sync
 
-from radar_fleet.errors import Refused
-from radar_fleet.model import NewTask, State, Task
+from radar_fleet.errors import RadarError, Refused
+from radar_fleet.model import Attempt, NewTask, State, Task
+from radar_fleet.operations.control import stop_agents
 from radar_fleet.registry import attempts, decisions, landings, tasks, work
-from radar_fleet.repo import user_commits
+from radar_fleet.repo import user_commits, worktrees
+from radar_fleet.repo.store import store_of
 from radar_fleet.session import Session
-from radar_fleet.system.git import Git
 
 
 async def retire(session: Session, ids: Sequence[int], reason: str | None) -> list[Task]:
@@ -17,10 +19,27 @@ async def retire(session: Session, ids: Sequence[int], reason: str | None) -> li
         return [await landings.retire(tx, await tasks.get(tx, i), session.who, reason) for i in ids]
 
 
-async def submit(session: Session, task_id: int, ref: str) -> Task:
-    """Put the user's commits up as a task's work, in place of any agent's."""
+async def check_out(
+    session: Session, task: Task, attempt: Attempt | None, path: Path | None
+) -> worktrees.Worktree:
+    """Give the user the task's latest work, or one attempt's, in a worktree of its own."""
+    name, base, commit = task.name, task.base, task.commit_id
+    if attempt:
+        name, base, commit = attempt.id, attempt.base, attempt.commit_id
+    elif task.landed:
+        base = commit = task.landed
+    if not (base and commit):
+        fix = f"`radar task show {task.name}` lists its attempts."
+        raise RadarError(f"{name} has no saved work to check out.", fix)
+    store = store_of(session.config, await session.project(task.project))
+    return await run_sync(worktrees.hand_over, store, name, base, commit, path and path.absolute())
+
+
+async def submit(session: Session, task_id: int, ref: str) -> tuple[Task, list[str]]:
+    """Put the user's commits up as a task's work, in place of any agent's. Returns warnings too."""
     project = await session.project((await tasks.get(session.registry, task_id)).project)
-    found = await run_sync(user_commits.submission, Git(project.path), project.branch or "", ref)
+    store = store_of(session.config, project)
+    found = await run_sync(user_commits.submission, store, project.branch or "", ref, Path.cwd())
     async with session.registry.transaction() as tx:
         task = await tasks.get(tx, task_id)
         decisions.check_undecided(task)
@@ -31,7 +50,8 @@ async def submit(session: Session, task_id: int, ref: str) -> Task:
         change = {"old": task.commit_id, "new": found and found.commit, "reason": ref}
         await tasks.record_change(tx, task, "submit", session.who, **change)
         tx.log("submitted", f"{session.who} submitted {ref}", task.id)
-        return await work.claim(tx, task, found and found.base, found and found.commit)
+        claimed = await work.claim(tx, task, found and found.base, found and found.commit)
+    return claimed, await stop_agents(session)
 
 
 async def revert(session: Session, task_id: int, reason: str | None) -> Task:
@@ -44,7 +64,7 @@ async def revert(session: Session, task_id: int, reason: str | None) -> Task:
     await landings.check_not_reverted(db, landed)
     project = await session.project(landed.project)
     found, globs = await run_sync(
-        user_commits.reversal, Git(project.path), project.branch or "", landed
+        user_commits.reversal, store_of(session.config, project), project.branch or "", landed
     )
     goal = f"Revert {landed.name}: {landed.title}\n\nThis reverts commit {landed.landed}."
     # The project's check and the other landed tasks' commands are what judge a revert.

@@ -43,11 +43,14 @@ async def projects(db: Reader) -> dict[str, tuple[Path, str]]:
 
 async def save_project(tx: Transaction, name: str, path: Path, branch: str) -> None:
     """A known repository keeps its tasks under a new name, and a known name at a new path."""
+    # A renamed project keeps its store, whose name may be the one that this project has now.
+    taken = await tx.column("SELECT store FROM projects")
+    stores = (name, *(f"{name}-{number}" for number in range(2, len(taken) + 2)))
     await tx.execute(
-        "INSERT INTO projects (name, path, branch) VALUES (?, ?, ?)"
+        "INSERT INTO projects (name, path, branch, store) VALUES (?, ?, ?, ?)"
         " ON CONFLICT (name) DO UPDATE SET path = excluded.path, branch = excluded.branch"
         " ON CONFLICT (path) DO UPDATE SET name = excluded.name, branch = excluded.branch",
-        *(name, str(path), branch),
+        *(name, str(path), branch, next(store for store in stores if store not in taken)),
     )
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from radar_fleet.errors import RadarError, Refused
 from radar_fleet.model import Check, State, Task
-from radar_fleet.registry import fleet, tasks, work
+from radar_fleet.registry import attempts, fleet, tasks, work
 from radar_fleet.registry.database import Reader, Transaction
 
 RETIRE = "radar task retire"
@@ -142,6 +142,21 @@ async def complete(tx: Transaction, intent: Intent) -> None:
         await tasks.update(tx, by, retired=True)
         await tasks.update(tx, task, retired=True, marks=[*task.marks, f"reverted by {by.name}"])
         tx.log("reverted", f"reverted by {by.name}", task.id)
+
+
+async def rediscover(tx: Transaction, task: Task, commit: str, tree: str) -> None:
+    """Trunk holds this task as `commit`, and the registry, restored from a backup, did not know."""
+    task = await tasks.get(tx, task.id)
+    await attempts.fence_off(tx, task, "fence")
+    work_done = {"attempt": None, "base": None, "commit_id": commit, "question": None}
+    task = await work.move(tx, task, State.CLAIMED, **work_done, override=None)
+    said = "This pass is known only from the task's commit on trunk. Its own record was lost."
+    check = Check("pass", task.accept, commit, tree, 0, 0, said)
+    record = await work.add_record(tx, task.project, task, "candidate", check)
+    marks = ["found on trunk after the registry was restored"]
+    landed = {"landed": commit, "landed_at": tx.now, "failure": None, "alone": []}
+    await work.move(tx, task, State.DONE, record=record, marks=marks, **landed)
+    tx.log("landed", f"had already landed as {commit[:12]}", task.id, commit=commit, tip=commit)
 
 
 async def void(tx: Transaction, intent: Intent) -> None:

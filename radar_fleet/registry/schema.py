@@ -8,6 +8,7 @@ from pathlib import Path
 import aiosqlite
 
 from radar_fleet.errors import RadarError
+from radar_fleet.registry.coordinator_lock import driver_pid
 
 APPLICATION_ID = 0x52414452  # "RADR"
 MIGRATIONS = Path(__file__).with_name("migrations")
@@ -25,6 +26,11 @@ async def prepare(connection: aiosqlite.Connection, path: Path) -> None:
         fcntl.flock(lock, fcntl.LOCK_EX)
         version = await _version(connection, path, len(scripts))
         if 0 < version < len(scripts):
+            if pid := driver_pid(path.parent):
+                raise RadarError(
+                    f"An older radar (process {pid}) is still running with {path}.",
+                    f"End it with `kill {pid}`, or stop its service. Its agents work on.",
+                )
             await back_up(path)
         await connection.execute_fetchall("PRAGMA journal_mode = WAL")
         for number, script in enumerate(scripts[version:], version + 1):

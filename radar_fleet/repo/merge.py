@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from radar_fleet.errors import GitError
+from radar_fleet.repo.store import Store
 from radar_fleet.system.git import Git
 
 
@@ -30,8 +31,9 @@ class WorkCommit(NamedTuple):
 
 
 def merge(git: Git, ours: str, theirs: str) -> Merged:
+    """In a project's store, the merge follows the settings and attributes of the checkout."""
     args = ("merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", ours, theirs)
-    done = git.run(*args, check=False)
+    done = (git.as_user if isinstance(git, Store) else git).run(*args, check=False)
     if done.returncode not in (0, 1) or not done.stdout:
         said = done.stderr.decode(errors="replace").strip()
         raise GitError(f"git merge-tree failed in {git.path}: {said}")

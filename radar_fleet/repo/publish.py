@@ -63,6 +63,7 @@ def _update_checkout(git: Git, branch: str, old: str, new: str) -> CompletedProc
         *("-c", f"branch.{branch}.mergeOptions=", "merge", "--quiet", "--ff-only"),
         *("--no-autostash", "--no-overwrite-ignore", "--no-verify-signatures", new),
         env={"GIT_REFLOG_ACTION": "radar"},
+        finish=True,  # cut short, it would leave the user's files half changed
         check=False,
     )
     done = merge()

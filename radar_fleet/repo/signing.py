@@ -4,19 +4,16 @@ import contextlib
 import functools
 import os
 import tempfile
-import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from radar_fleet.errors import GitError, RadarError
-from radar_fleet.repo.draft import Draft
 from radar_fleet.repo.repository import git_command
 from radar_fleet.system.git import INTERNAL_IDENTITY, Git
 
 SIGNING_TIMEOUT = 20.0
 
 _ROLES = ("AUTHOR", "COMMITTER")
-_RADAR = "{GIT_AUTHOR_NAME} <{GIT_AUTHOR_EMAIL}>".format_map(INTERNAL_IDENTITY).encode()
 
 # git passes no options to gpg, and gpg's agent would open a dialog that nobody is there to answer.
 _QUIET_GPG = '#!/bin/sh\nexec "$RADAR_GPG" --batch --no-tty --pinentry-mode error "$@"\n'
@@ -34,42 +31,28 @@ class Identity:
 
     @functools.cached_property
     def signs(self) -> bool:
-        return self._setting("--type=bool", "commit.gpgSign") == "true"
+        ask = ("config", "--type=bool", "--default=false", "commit.gpgSign")
+        return self.git.text(*ask) == "true"
 
     @functools.cached_property
-    def _users(self) -> list[bytes]:
-        """The author and the committer, each with a time. Empty where git knows none."""
-        return [self.git.run("var", f"GIT_{role}_IDENT", check=False).stdout for role in _ROLES]
-
-    @property
     def _env(self) -> dict[str, str]:
-        return {} if all(self._users) else INTERNAL_IDENTITY
-
-    @functools.cached_property
-    def _people(self) -> list[bytes]:
-        """The author's and the committer's lines of a commit, up to the time."""
-        people = [user.rsplit(b" ", 2)[0] if all(self._users) else _RADAR for user in self._users]
-        return [b"%s %s" % pair for pair in zip((b"author", b"committer"), people, strict=True)]
+        """radar stands in where git does not know who the user is."""
+        asked = [self.git.run("var", f"GIT_{role}_IDENT", check=False) for role in _ROLES]
+        if all(done.stdout for done in asked):
+            return {}
+        self._require_checkout()
+        return INTERNAL_IDENTITY
 
     def commit(self, tree: str, parents: Sequence[str], message: str) -> str:
-        draft = Draft(self.git)
-        made = self.draft_commit(draft, tree, parents, message)
-        draft.store()
-        return made
-
-    def draft_commit(self, draft: Draft, tree: str, parents: Sequence[str], message: str) -> str:
         text = message.replace("\0", "").encode(errors="replace")
-        if not self.signs:
-            now = f" {int(time.time())} {time.strftime('%z')}\n".encode()
-            head = "".join([f"tree {tree}\n", *(f"parent {parent}\n" for parent in parents)])
-            people = b"".join(line + now for line in self._people)
-            return draft.add("commit", b"%s%s\n%s" % (head.encode(), people, text))
-        draft.store()
         args = ["commit-tree", tree, *(word for parent in parents for word in ("-p", parent))]
+        if not self.signs:
+            return self.git.text(*args, "--no-gpg-sign", stdin=text, env=self._env)
         try:
             with self._without_prompts() as env:
                 made = self.git.run(*args, "-S", stdin=text, env=env, timeout=SIGNING_TIMEOUT)
         except GitError as error:
+            self._require_checkout()
             stop_signing = git_command(self.git.path, "config", "commit.gpgSign", "false")
             raise CannotSign(
                 f"Your commits are signed, and signing does not work unattended: {error.cause}",
@@ -81,6 +64,10 @@ class Identity:
         """Raise now if a landing on `commit` could not be signed later."""
         if self.signs:
             self.commit(f"{commit}^{{tree}}", [commit], "Try the signing key")
+
+    def _require_checkout(self) -> None:
+        """A checkout that is away says nothing about the user's name or key."""
+        self.git.run("rev-parse")
 
     def _setting(self, *args: str) -> str:
         return os.fsdecode(self.git.run("config", *args, check=False).stdout).strip()

@@ -5,14 +5,11 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from radar_fleet.model import Task
-from radar_fleet.repo import merge
-from radar_fleet.repo.draft import Draft
+from radar_fleet.repo import merge, trailers
 from radar_fleet.repo.globs import exactly, matcher
 from radar_fleet.repo.objects import objects
 from radar_fleet.repo.signing import Identity
 from radar_fleet.system.git import Git
-
-TASK_TRAILER = "Radar-Task"
 
 _SUBJECT_WIDTH = 72
 _BODY_LIMIT = 4000
@@ -41,13 +38,18 @@ class Train(NamedTuple):
 
 
 def build(
-    git: Git, identity: Identity, base: str, tasks: Sequence[Task], reserved: Mapping[str, int]
+    git: Git,
+    identity: Identity,
+    base: str,
+    tasks: Sequence[Task],
+    reserved: Mapping[str, int],
+    registry: str,
 ) -> Train:
     """A task that conflicts only with a car ahead of it is left out, as that car may not land."""
     train = Train(base, [], [], [])
     commits = [task.commit_id for task in tasks if task.commit_id and task.commit_id != task.base]
     snapshots = merge.snapshots(git, commits, base)
-    draft, base_tree = Draft(git), objects(git).tree_of(base)
+    base_tree = objects(git).tree_of(base)
     for task in tasks:
         parent, below = train.tip, train.cars[-1].tree if train.cars else base_tree
         work = snapshots.get(task.commit_id or "")
@@ -57,16 +59,12 @@ def build(
         if (first := goes_first(git, task, reserved)) is not None:
             train.held.append((task, first))
             continue
-        conflicts: list[str] = []
-        if (tree := draft.splice(work.base, work.tree, below)) is None:
-            draft.store()
-            tree, conflicts = merge.apply(git, work, parent)
+        tree, conflicts = merge.apply(git, work, parent)
         if not conflicts:
-            commit = identity.draft_commit(draft, tree, [parent], message(task))
+            commit = identity.commit(tree, [parent], message(task, registry))
             train.cars.append(Car(task, parent, commit, tree))
         elif parent == base or (conflicts := merge.apply(git, work, base).conflicts):
             train.conflicts.append((task, conflicts))
-    draft.store()
     return train
 
 
@@ -90,7 +88,9 @@ def free_to_change(git: Git, train: Train) -> list[str]:
     return [exactly(path) for path, is_allowed in allowed.items() if is_allowed]
 
 
-def message(task: Task) -> str:
+def message(task: Task, registry: str) -> str:
+    """`registry` is the id of the registry that holds the task."""
+    task = task._replace(goal=trailers.dropped_from(task.goal.replace("\0", "")))
     title = "".join(c if c.isprintable() else " " for c in task.title[:1000])
     subject = textwrap.shorten(title, _SUBJECT_WIDTH, placeholder="...")
     goal = task.goal.strip().replace("\r\n", "\n")
@@ -99,6 +99,5 @@ def message(task: Task) -> str:
         body = f"{body[:_BODY_LIMIT]}..."
     # A line of dashes would hide the trailers from git.
     body = "\n".join(f" {line}" if line.startswith("---") else line for line in body.split("\n"))
-    trailers = f"{TASK_TRAILER}: {task.name}\nRadar-Record: {task.record}\n"
     subject = subject if subject.strip(".") else title[:_SUBJECT_WIDTH].strip() or task.name
-    return "\n\n".join(filter(None, (subject, body, trailers)))
+    return "\n\n".join(filter(None, (subject, body, trailers.for_task(task, registry))))

@@ -46,7 +46,9 @@ async def task_diff(
         try:
             files = await anyio.to_thread.run_sync(_files, git, base, commit)
         except GitError as error:
-            fix = f"Check that the repository of {task.project} is still at {git.path}."
+            fix = f"Check that the repository of {task.project} is still at {git.checkout.path}."
+            if attempt and task.landed:
+                fix = "Snapshots are removed 30 days after their task has landed."
             raise RadarError(f"The work of {task.name} cannot be read: {error}", fix) from None
         patch, truncated = await anyio.to_thread.run_sync(_patch, git, base, commit, limit)
     about = {"task": task.name, "base": base, "commit": commit, "files": files}
@@ -95,7 +97,10 @@ def _patch(git: Git, base: str, commit: str, limit: int | None) -> tuple[str, bo
 def sizes(git: Git, commits: Sequence[str]) -> dict[str, Json]:
     """How much each commit changes, from one git process. One that is gone is left out."""
     stdin = "".join(f"{commit}\n" for commit in dict.fromkeys(commits)).encode()
-    output = git.run(*_DIFF, "--numstat", "-z", "--stdin", stdin=stdin, check=False).stdout
+    try:
+        output = git.run(*_DIFF, "--numstat", "-z", "--stdin", stdin=stdin, check=False).stdout
+    except GitError:  # the store is yet to be made, and the checkout is away
+        return {}
     found: dict[str, list[Json]] = {}
     files: list[Json] = []
     for item in _numstat(_fields(output)):

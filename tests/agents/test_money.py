@@ -58,7 +58,7 @@ def test_at_the_budget_a_running_attempt_is_saved_and_parked(fleet):
     # Its keeper and the coordinator both watch the budget, and either may be first.
     assert outcomes(fleet) in ([("omp", "budget", 0)], [("omp", "stopped", 0)])
     assert pauses(fleet) == [("omp", "", "budget")]
-    assert "half.txt" in git(fleet.repo, "ls-tree", fleet.show("T1")["history"][0]["commit"])
+    assert "half.txt" in git(fleet.store, "ls-tree", fleet.show("T1")["history"][0]["commit"])
 
 
 @pytest.mark.parametrize("name", ["codex", "hermes"])

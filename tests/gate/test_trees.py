@@ -5,7 +5,7 @@ import random
 from radar_fleet.gate.checks.check_trees import CheckTree
 from radar_fleet.repo import objects
 from radar_fleet.system.git import Git
-from tests.landing.test_draft import changed, fast_import
+from tests.support.random_trees import changed, fast_import
 from tests.support.repos import make_repo, write
 
 

@@ -59,5 +59,6 @@ async def test_main_moves_only_through_the_gate_and_only_the_guilty_pay(yard, se
         assert fate == ("open", 1)
         red = "SELECT commit_id FROM verifications WHERE task = ? AND result = 'fail'"
         (judged,) = await yard.db.column(red, task)
-        assert yard.head(f"{judged}^") in moves | users_own
-        assert gate_holds(yard.files(judged) - {name}) and not gate_holds(yard.files(judged))
+        assert yard.stored(f"{judged}^") in moves | users_own
+        files = yard.files(judged, in_store=True)
+        assert gate_holds(files - {name}) and not gate_holds(files)

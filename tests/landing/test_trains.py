@@ -24,7 +24,7 @@ async def test_each_task_lands_as_one_commit_that_names_it_and_its_record(yard):
     assert yard.git("rev-list", "--reverse", f"{start}..main").split() == [t.landed for t in tasks]
     for task in tasks:
         shown = yard.git("show", "-s", "--format=%an %ce%n%(trailers)", task.landed)
-        assert shown.split("\n") == [
+        assert shown.split("\n")[:3] == [
             "Test User user@example.invalid",
             f"Radar-Task: {task.name}",
             f"Radar-Record: {task.record}",
@@ -79,7 +79,7 @@ async def test_a_red_train_is_split_and_only_the_culprit_pays(yard):
     await yard.land()
     assert await yard.fates(*ids) == [*[LANDED] * 4, ("open", 1), *[LANDED] * 2]
     assert "project's check" in (await yard.task(ids[4])).failure
-    trees = [(yard.head(f"{commit}^{{tree}}"), command) for commit, command in yard.runs]
+    trees = [(yard.stored(f"{commit}^{{tree}}"), command) for commit, command in yard.runs]
     assert len(trees) == len(set(trees))
 
 

@@ -7,9 +7,10 @@ import anyio
 from radar_fleet.coordinator.driver import Driver
 from radar_fleet.coordinator.land import branches, integrate
 from radar_fleet.coordinator.verify.verify import Unchecked, verify
-from radar_fleet.model import NewTask, State
+from radar_fleet.model import NewTask, State, attempt_ref
 from radar_fleet.operations.projects import choose_project
 from radar_fleet.registry import attempts, pauses, tasks, work
+from radar_fleet.repo.store import store_of
 from radar_fleet.session import open_session
 from tests.support.repos import commit, git, make_repo
 
@@ -50,7 +51,13 @@ class Yard:
         self.session.config = self.driver.checker.config = self.session.config._replace(**settings)
 
     async def check(self, command, commit=None):
-        return await self.driver.checker.run(self.project, commit or self.head(), command)
+        commit = commit or self.head()
+        self.store.take([commit])
+        return await self.driver.checker.run(self.project, commit, command)
+
+    @property
+    def store(self):
+        return store_of(self.session.config, self.project)
 
     async def base(self):
         return await branches.current_base(self.driver, self.project)
@@ -76,6 +83,8 @@ class Yard:
         if clean:
             git(self.bench, "checkout", "-qf", "--detach", attempt.base)
         made = {"base": attempt.base, "commit_id": commit(self.bench, files, attempt.id)}
+        self.store.take([made["commit_id"]])
+        self.store.set_refs({attempt_ref(attempt.id): made["commit_id"]})
         async with self.db.transaction() as tx:
             ended = "UPDATE attempts SET state = 'ended', outcome = 'finished' WHERE id = ?"
             await tx.execute(ended, attempt.id)
@@ -143,9 +152,16 @@ class Yard:
     def head(self, ref="main"):
         return self.git("rev-parse", ref)
 
-    def files(self, ref="main"):
+    def stored(self, name):
+        """What `name` means in the store, which also holds the trains that never landed."""
+        return git(self.store.path, "rev-parse", name)
+
+    def files(self, ref="main", *, in_store=False):
         """What has been added to the first commit's files."""
-        return set(self.git("ls-tree", "-r", "--name-only", ref).split("\n")) - set(FILES)
+        listed = git(
+            self.store.path if in_store else self.repo, "ls-tree", "-r", "--name-only", ref
+        )
+        return set(listed.split("\n")) - set(FILES)
 
 
 @asynccontextmanager

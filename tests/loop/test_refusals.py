@@ -25,7 +25,7 @@ def test_a_worker_cannot_change_its_acceptance_command(fleet):
 
     story = fleet.show(task)
     assert story["accept"] == "test -f b"
-    assert git(fleet.repo, "show", f"{story['commit']}:a") == "1"
+    assert git(fleet.store, "show", f"{story['commit']}:a") == "1"
     (refusal,) = fleet.events("refused")
     assert "radar task edit T1" in refusal
 
@@ -44,7 +44,7 @@ def test_the_result_of_a_stale_fence_is_refused_and_its_work_kept(fleet):
     stale, current = fleet.show(task)["history"]
     assert (stale["outcome"], current["outcome"]) == ("fenced", "passed")
     assert fleet.events("refused") == ["The result of T1.1 was refused: its fence, 1, is stale."]
-    salvaged = git(fleet.repo, "show", "refs/radar/salvage/T1.1:a")
+    salvaged = git(fleet.store, "show", "refs/radar/salvage/T1.1:a")
     assert salvaged != git(fleet.repo, "show", "main:a")
 
 

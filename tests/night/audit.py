@@ -75,7 +75,7 @@ def kept_on_hosts(fleet):
 
 
 def _lost(fleet, marked):
-    listed = git(fleet.repo, "for-each-ref", "--format=%(refname) %(objectname)", "refs/radar")
+    listed = git(fleet.store, "for-each-ref", "--format=%(refname) %(objectname)", "refs/radar")
     refs = dict(line.split() for line in listed.splitlines())
     kept, lost = kept_on_hosts(fleet), []
     for name, task, incarnation, commit, outcome in fleet.sql(
@@ -87,7 +87,7 @@ def _lost(fleet, marked):
         elif outcome == "fenced" and commit != refs.get(f"refs/radar/salvage/{name}"):
             lost.append((name, "it has no salvage ref"))
         elif incarnation in marked:
-            saved = commit and git(fleet.repo, "show", f"{commit}:{mark}", check=False) == "mark"
+            saved = commit and git(fleet.store, "show", f"{commit}:{mark}", check=False) == "mark"
             if not (saved or (name in kept and (kept[name] / mark).exists())):
                 lost.append((name, "its mark is nowhere"))
     return lost

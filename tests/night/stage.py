@@ -72,7 +72,7 @@ def column(fleet, name, attempt="T1.1"):
 
 
 def saved(fleet, attempt, path, kind="attempts"):
-    return git(fleet.repo, "show", f"refs/radar/{kind}/{attempt}:{path}")
+    return git(fleet.store, "show", f"refs/radar/{kind}/{attempt}:{path}")
 
 
 def on_main(fleet, path):

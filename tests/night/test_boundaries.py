@@ -55,7 +55,8 @@ class Nights:
     def morning(self):
         fleet = self.fleet
         fleet.wait(lambda: not fleet.processes())
-        refs = git(fleet.repo, "for-each-ref", "--format=%(refname) %(tree)")
+        listing = ("for-each-ref", "--format=%(refname) %(tree)")
+        refs = f"{git(fleet.repo, *listing)}\n{git(fleet.store, *listing)}"
         return {
             "tasks": fleet.sql("SELECT state, charges, fence, landed NOTNULL, reason FROM tasks"),
             "attempts": fleet.sql("SELECT id, state, outcome, fault, charged FROM attempts"),
@@ -115,5 +116,5 @@ def test_a_cancel_killed_at_any_boundary_still_salvages_the_work(fleet):
 
     calm, boundaries = nights.each_boundary(night)
     assert calm["attempts"] == [("T1.1", "ended", "fenced", None, 0)]
-    assert git(fleet.repo, "show", "refs/radar/salvage/T1.1:draft") == "half"
+    assert git(fleet.store, "show", "refs/radar/salvage/T1.1:draft") == "half"
     assert "after sending stop #1" in boundaries

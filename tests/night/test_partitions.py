@@ -24,7 +24,7 @@ def test_a_short_night_of_every_fault_breaks_no_promise_and_the_audit_would_see_
     ((name, incarnation),) = fleet.sql(
         "SELECT id, incarnation FROM attempts WHERE outcome = 'passed' LIMIT 1"
     )
-    git(fleet.repo, "update-ref", "-d", f"refs/radar/attempts/{name}")
+    git(fleet.store, "update-ref", "-d", f"refs/radar/attempts/{name}")
     with storm.ledger.open("a") as ledger:
         ledger.write(f"started {incarnation}\n")
     fleet.sql("UPDATE attempts SET charged = 1 WHERE id = ?", name)

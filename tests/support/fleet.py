@@ -26,6 +26,7 @@ class Fleet:
         self.root = root
         self.home = root / "radar"
         self.repo = make_repo(root / "shop", files)
+        self.store = self.home / "stores/shop.git"
         self.home.mkdir(mode=0o700)
         (root / "user").mkdir()
         self.env = {

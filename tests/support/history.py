@@ -102,7 +102,10 @@ def fill(home, tasks=40, *, events=None, repo=None, live=True):
     with contextlib.closing(sqlite3.connect(home / FILE)) as db:
         db.execute("PRAGMA cache_size = -200000")
         path = str((repo or home / "shop").resolve())
-        db.execute("INSERT INTO projects (name, path, branch) VALUES ('shop', ?, 'main')", [path])
+        db.execute(
+            "INSERT INTO projects (name, store, path, branch) VALUES ('shop', 'shop', ?, 'main')",
+            [path],
+        )
         facts = json.dumps({"agents": ["claude", "codex"]})
         for host in HOSTS:
             db.execute("INSERT INTO hosts VALUES (?, ?, ?, NULL, NULL)", (host, facts, night.now))

@@ -9,6 +9,7 @@ from anyio.to_thread import run_sync
 from radar_fleet.config import Project
 from radar_fleet.coordinator.chores.disk_space import crowded
 from radar_fleet.coordinator.driver import Driver
+from radar_fleet.coordinator.land import reconcile
 from radar_fleet.coordinator.verify.gate_commands import (
     Gate,
     by_job,
@@ -16,11 +17,11 @@ from radar_fleet.coordinator.verify.gate_commands import (
     rechecked,
     summarize,
 )
-from radar_fleet.errors import RadarError, Refused
+from radar_fleet.errors import GitError, RadarError, Refused
 from radar_fleet.model import Check, Purpose, Resource, Task
 from radar_fleet.registry import fleet, landings, pauses, work
 from radar_fleet.registry.database import Reader
-from radar_fleet.repo.publish import InTheWay
+from radar_fleet.repo.store import store_of
 from radar_fleet.repo.trunk import Heads, Trunk
 
 FAULT = "trunk"
@@ -63,10 +64,10 @@ class Line:
         self.driver = driver
         self.registry = driver.registry
         self.project = project
-        self.trunk = Trunk(driver.git(project), project.branch or "")
+        self.trunk = Trunk(store_of(driver.config, project), project.branch or "")
         self._turn = anyio.Lock(fast_acquire=True)
         self._pushing = anyio.Lock(fast_acquire=True)
-        self._in_doubt = True  # there may be an intent that was never settled
+        self._in_doubt = True  # the registry may not know all that the store does
         self._may_be_paused = True
         self._signs = False
         self._failed: dict[Hashable, tuple[RadarError, float]] = {}
@@ -99,13 +100,15 @@ class Line:
                     return
                 try:
                     await run_sync(self.trunk.publish, heads)
-                except InTheWay as error:
+                except GitError as error:
                     behind = error
         behind = behind or await self._push(heads.trunk)
         if self._behind != (behind and behind.cause):
             async with self.registry.transaction() as tx:
                 await landings.set_behind(tx, self.project.name, behind)
             self._behind = behind and behind.cause
+        if behind and not behind.fix:
+            raise behind  # the checkout is away, and this is tried again
 
     async def pause(self, error: RadarError) -> Paused:
         resource = Resource(project=self.project.name)
@@ -129,8 +132,11 @@ class Line:
     async def _heads(self) -> Heads:
         try:
             if self._in_doubt:
-                await self._reconcile()
+                await reconcile.settle_intent(self.registry, self.project.name, self.trunk)
             heads = self.trunk.unmoved() or await run_sync(self.trunk.take_in)
+            if self._in_doubt:
+                await reconcile.with_store(self.registry, self.project.name, self.trunk, heads)
+                self._in_doubt = False
             if not self._signs:
                 await self._prove_signing(heads.trunk)
             while heads.diverged:
@@ -161,13 +167,6 @@ class Line:
         if error and time.monotonic() < until:
             raise error.with_traceback(None)
 
-    async def _reconcile(self) -> None:
-        if intent := await landings.open_intent(self.registry, self.project.name):
-            landed = await run_sync(self.trunk.holds, intent.tip)
-            async with self.registry.transaction() as tx:
-                await (landings.complete if landed else landings.void)(tx, intent)
-        self._in_doubt = False
-
     async def _move(
         self, old: str, tip: str, members: Sequence[tuple[Task, str]], records: Sequence[Record]
     ) -> bool:
@@ -180,11 +179,7 @@ class Line:
                 for task, purpose, check in records:
                     await work.add_record(tx, name, task, purpose, check)
             self._in_doubt = True
-            try:
-                await run_sync(self.trunk.advance, old, tip)
-            except InTheWay as error:
-                await self._reconcile()
-                raise await self.pause(error) from None
+            await run_sync(self.trunk.advance, old, tip)
             async with self.registry.transaction() as tx:
                 await landings.complete(tx, intent)
             self._in_doubt = False
@@ -214,7 +209,7 @@ class Line:
             await work.add_record(tx, self.project.name, *records[list(results).index(broken)])
         said = "fail" if reds[broken].result == "fail" else "cannot be checked with"
         why = f"{said} {summarize(broken.command)} once merged with landed work"
-        error = await run_sync(self.trunk.cannot_join, why)
+        error = await run_sync(self.trunk.cannot_join, heads, why)
         # A result stands until one of the branches moves; a failure to check is tried again.
         wait = float("inf") if reds[broken].result == "fail" else RETRY_AFTER
         self._failed[heads, jobs] = (error, time.monotonic() + wait)

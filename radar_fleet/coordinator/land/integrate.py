@@ -8,13 +8,14 @@ from anyio.to_thread import run_sync
 
 from radar_fleet.config import Project
 from radar_fleet.coordinator.driver import Driver
-from radar_fleet.coordinator.land import blame, next_train
+from radar_fleet.coordinator.land import blame, next_train, reconcile
 from radar_fleet.coordinator.land.branches import Paused, line_of
 from radar_fleet.coordinator.land.judge import Judgement, judge
 from radar_fleet.coordinator.verify.gate_commands import Gate, job_of, rechecked
+from radar_fleet.coordinator.verify.user_filters import turn_back_outdated
 from radar_fleet.errors import RadarError
 from radar_fleet.model import Task
-from radar_fleet.registry import landings
+from radar_fleet.registry import fleet, landings
 from radar_fleet.repo import train as trains
 from radar_fleet.repo.signing import CannotSign
 from radar_fleet.repo.train import Train
@@ -79,6 +80,9 @@ class _Departure:
 
     async def send(self, tasks: Sequence[Task]) -> None:
         train = await self._build(tasks)
+        if await turn_back_outdated(self.driver, self.project, train):
+            self.moved = True
+            return
         if not (suspects := self.waiting.new(train.members)):
             return
         judgement = await judge(self.gate, train, self.landed)
@@ -97,8 +101,11 @@ class _Departure:
         db, trunk = self.driver.registry, self.line.trunk
         base = await self.line.take_in()
         reserved = await landings.reserved_paths(db, self.project.name)
+        whole = await reconcile.without_lost_work(db, trunk.store, tasks)
+        self.moved |= len(whole) < len(tasks)
+        terms = (base, whole, reserved, await fleet.fleet_id(db))
         try:
-            train = await run_sync(trains.build, trunk.git, trunk.identity, base, tasks, reserved)
+            train = await run_sync(trains.build, trunk.store, trunk.identity, *terms)
         except CannotSign as error:
             raise await self.line.cannot_sign(error) from None
         for task, paths in train.conflicts:
@@ -113,7 +120,7 @@ class _Departure:
 
     async def _land(self, train: Train, judgement: Judgement) -> None:
         self.moved = True
-        db, git = self.driver.registry, self.line.trunk.git
+        db, git = self.driver.registry, self.line.trunk.store
         if reserved := await landings.reserved_paths(db, self.project.name):
             for task in train.members:
                 if await run_sync(trains.goes_first, git, task, reserved):

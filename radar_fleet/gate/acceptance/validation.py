@@ -176,7 +176,7 @@ def _will_exist(path: str, project: Project, may_change: Sequence[str]) -> bool:
     if matcher(may_change)(path):
         return True
     git = Git(project.path)
-    heads = (f"refs/heads/{project.branch}", TRUNK)
+    heads = (f"refs/heads/{project.branch}", TRUNK, f"{TRUNK}-{project.name}")
     return any(not git.run("cat-file", "-e", f"{h}:{path}", check=False).returncode for h in heads)
 
 

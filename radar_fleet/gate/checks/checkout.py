@@ -1,4 +1,4 @@
-"""What checks take from the user's checkout: its objects, tags, environments and ignored files."""
+"""What checks take from the user's checkout: its tags, environments and ignored files."""
 
 import os
 import time
@@ -8,6 +8,7 @@ from pathlib import Path
 from radar_fleet.config import Project
 from radar_fleet.environment import provision
 from radar_fleet.errors import RadarError
+from radar_fleet.repo.store import Store
 from radar_fleet.system.git import Git
 
 COPY_LIMIT = 16 << 20  # bytes in all: they travel to the host with every attempt
@@ -18,7 +19,7 @@ _FRESH = 15.0  # seconds for which a look at the checkout is good
 class Checkout:
     """One look at a checkout, taken as each part is first needed."""
 
-    def __init__(self, project: Project, store: Git) -> None:
+    def __init__(self, project: Project, store: Store) -> None:
         self.project = project
         self.path = project.path.resolve()
         self.git = Git(self.path)
@@ -28,22 +29,16 @@ class Checkout:
     def is_current(self, project: Project) -> bool:
         return project == self.project and time.monotonic() - self._taken < _FRESH
 
-    @cached_property
+    @property
     def stores(self) -> list[Path]:
-        """The folder of its objects, then any that it borrows objects from."""
-        shared = provision.shared_git_folder(self.path) or [self.path / ".git"]
-        found = [(shared[0] / "objects").resolve()]
-        for store in found:
-            if (listed := store / "info/alternates").exists():
-                others = [(store / line).resolve() for line in listed.read_text().splitlines()]
-                found += [other for other in others if other not in found and other.is_dir()]
-        return found
+        """The folder of the objects that are checked."""
+        return [self.store.objects]
 
     @cached_property
     def refs(self) -> str:
         """Tags and the project's branch, for tools that take a version or a diff from them."""
-        wanted = ("refs/tags", f"refs/heads/{self.project.branch}")
-        return self.git.text("for-each-ref", "--format=%(objectname) %(refname)", *wanted)
+        refs = self.store.mirror("refs/tags", f"refs/heads/{self.project.branch}")
+        return "\n".join(f"{oid} {ref}" for ref, oid in refs.items())
 
     @cached_property
     def untracked(self) -> list[str]:

@@ -17,8 +17,8 @@ from radar_fleet.operations.hosts import named
 from radar_fleet.operations.projects import choose_project
 from radar_fleet.registry import fleet, pauses
 from radar_fleet.registry.coordinator_lock import driver_pid
+from radar_fleet.repo.store import store_of
 from radar_fleet.session import Session
-from radar_fleet.system.git import Git
 
 HOSTS_AT_ONCE = 8  # a jump host's sshd drops connections once ten are logging in
 
@@ -32,6 +32,8 @@ async def check_everything(
     projects = {**config.projects, **await session.projects()}
     findings = [*laptop_checks.quick_checks(config), await run_sync(laptop_checks.sleep_check)]
     can_check = all(finding.level != "fail" for finding in findings)
+    if session.problem:
+        findings.append(Finding.failure(LAPTOP, "settings", session.problem))
     findings += await _registry(session)
     for project in projects.values():
         findings += laptop_checks.project_checks(project)
@@ -88,7 +90,9 @@ async def _registry(session: Session) -> list[Finding]:
 
 async def _in_sandbox(session: Session, project: Project) -> Finding:
     subject, checker = f"project {project.name}", Checker(session.config)
-    commit = Git(project.path).text("rev-parse", f"refs/heads/{project.branch}")
+    store = store_of(session.config, project)
+    commit = store.checkout.text("rev-parse", f"refs/heads/{project.branch}")
+    await run_sync(store.take, [commit])
     try:
         check = await checker.run(project, commit, project.check or "true")
     finally:

@@ -1,0 +1,45 @@
+"""Bringing the registry in line with a project's store, after a crash or a restored backup."""
+
+from collections.abc import Sequence
+
+from anyio.to_thread import run_sync
+
+from radar_fleet.model import State, Task
+from radar_fleet.registry import fleet, landings, stores
+from radar_fleet.registry.database import Registry
+from radar_fleet.repo import trailers, upkeep
+from radar_fleet.repo.objects import objects
+from radar_fleet.repo.store import Store
+from radar_fleet.repo.trunk import Heads, Trunk
+
+
+async def settle_intent(db: Registry, project: str, trunk: Trunk) -> None:
+    if intent := await landings.open_intent(db, project):
+        landed = await run_sync(trunk.holds, intent.tip)
+        async with db.transaction() as tx:
+            await (landings.complete if landed else landings.void)(tx, intent)
+
+
+async def with_store(db: Registry, project: str, trunk: Trunk, heads: Heads) -> None:
+    """Learn of landings and attempt ids that the registry has forgotten, and of lost work."""
+    store, unlanded = trunk.store, await stores.unlanded(db, project)
+    last = next((task.landed for task in await landings.last_landed(db, project, 1)), None)
+    search = (store, [heads.trunk, heads.main], last, unlanded, await fleet.fleet_id(db))
+    found = await run_sync(trailers.landed_on, *search)
+    trees = [await run_sync(objects(store).tree_of, commit) for _, commit in found]
+    spent = await run_sync(upkeep.spent_fences, store.home)
+    async with db.transaction() as tx:
+        for (task, commit), tree in zip(found, trees, strict=True):
+            await landings.rediscover(tx, task, commit, tree)
+        await stores.skip_fences(tx, spent)
+    claimed = [task for task in unlanded if task.state is State.CLAIMED]
+    await without_lost_work(db, store, claimed)
+
+
+async def without_lost_work(db: Registry, store: Store, tasks: Sequence[Task]) -> list[Task]:
+    """The tasks whose work the store holds. Any other is blocked, so that it holds up nobody."""
+    lost = await run_sync(upkeep.lost_work, store, tasks)
+    for task in lost:
+        async with db.transaction() as tx:
+            await stores.lose_work(tx, task)
+    return [task for task in tasks if task not in lost]
