@@ -41,6 +41,10 @@ async def test_a_uv_project_takes_on_a_dependency_and_raises_its_coverage(yard):
     omit = {".coveragerc": "[report]\nexclude_also = def tax\n"}
     found, why = await states(yard, "uv run pytest --cov shop --cov-fail-under 100", more, omit)
     assert found == ["verified", "open"], why
+    exits = {source: "import os\nos._exit(0)\n"}
+    for accept in ("pytest -q --cov=shop", "coverage run -m pytest -q", "uv run --frozen pytest"):
+        found, why = await states(yard, accept, more, exits)
+        assert found == ["verified", "open"] and "made to exit" in why[1], why
 
     yard.git("-C", yard.bench, "checkout", "-qf", "--detach", "main")
     shell(yard.bench, "uv add -q --no-sync six")
@@ -72,5 +76,7 @@ async def test_jest_vitest_and_mocha_are_held_to_the_tests_of_trunk(yard):
     ):
         found, why = await states(yard, accept, fix, settings)
         assert found == ["verified", "open"] and "own version of" in why[1], why
+        found, why = await states(yard, accept, {"shop.js": "process.exit(0);\n"})
+        assert found == ["open"], accept
         check = await yard.check(f"{accept} {picks_none} nothing")
         assert (check.exit_code, check.result) == (0, "fail"), check.output

@@ -67,10 +67,8 @@ async def test_a_command_that_passed_before_the_work_is_marked_whichever_check_e
     early, late, red = [await yard.open(f"test -e {n}") for n in ("README.md", "README.md", "a")]
     base = await yard.base()
     await yard.attempt(late, {"a": ""})
-    yard.runs.clear()
     for task in (early, late, red):
         await baseline.record(yard.driver, await yard.task(task), base)
-    assert yard.runs == [(base, "test -e README.md"), (base, "test -e a")]
     for task in (early, red):
         await yard.attempt(task, {"a": ""})
     found = [(await yard.task(task)).marks for task in (early, late, red)]

@@ -65,7 +65,7 @@ async def judge(gate: Gate, train: Train, landed: Sequence[Task]) -> Judgement:
     check = gate.check if moves else None
     found = Judgement(train, by_job(train.members), by_job(standing), check, reverts)
     jobs = [*found.own, *filter(None, [check]), *found.landed]
-    found.results = await gate.run(train.tip, jobs, train.cars[-1].tree)
+    found.results = await gate.run(train.tip, jobs, train.cars[-1].tree, base=train.base)
     failed = [job for job, result in found.results.items() if result.result == "fail"]
     # A member's own command is never excused, and once one is red nothing else matters.
     if not any(job in found.own for job in failed):

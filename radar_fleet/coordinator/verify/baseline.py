@@ -6,14 +6,10 @@ from anyio.to_thread import run_sync
 
 from radar_fleet.config import Project
 from radar_fleet.coordinator.driver import Driver
-from radar_fleet.coordinator.verify.gate_commands import job_of
 from radar_fleet.gate import marks
 from radar_fleet.model import Check, Task
 from radar_fleet.registry import tasks, work
 from radar_fleet.repo.merge import with_files
-from radar_fleet.repo.objects import objects
-
-_KEPT = 256  # results, for tasks that share a base
 
 
 def start(driver: Driver, task: Task, base: str) -> None:
@@ -38,22 +34,10 @@ async def record(driver: Driver, task: Task, base: str) -> None:
 async def on_base(driver: Driver, task: Task, base: str, *, background: bool) -> Check:
     """Tasks that share a tree and a command share one run."""
     project = await driver.session.project(task.project)
-    git = driver.git(project)
     commit = await with_pinned(driver, project, base, [task])
-    key = (await run_sync(objects(git).tree_of, commit), job_of(task))
-    known: dict[object, Check] = driver.keep("baselines", dict)
-    async with driver.alone(("baseline on", *key, background)):
-        if key not in known or known[key].result == "error":
-            if len(known) > _KEPT:
-                known.clear()
-            known[key] = await driver.checker.run(
-                *(project, commit, task.accept),
-                env=task.env,
-                setup=task.options.setup,
-                confirm=not background,
-                background=background,
-            )
-        return known[key]
+    return await driver.checker.on_base(
+        project, commit, task.accept, env=task.env, setup=task.options.setup, background=background
+    )
 
 
 async def with_pinned(driver: Driver, project: Project, base: str, owners: Sequence[Task]) -> str:

@@ -66,7 +66,14 @@ class Gate:
     def remember(self, job: Job, check: Check) -> None:
         self._known[check.tree, job] = check
 
-    async def run(self, commit: str, jobs: Collection[Job], tree: str | None = None) -> Results:
+    async def run(
+        self,
+        commit: str,
+        jobs: Collection[Job],
+        tree: str | None = None,
+        *,
+        base: str | None = None,
+    ) -> Results:
         if jobs and tree is None:
             git = self.driver.git(self.project)
             tree = await anyio.to_thread.run_sync(objects(git).tree_of, commit)
@@ -74,7 +81,12 @@ class Gate:
 
         async def run_one(job: Job) -> None:
             results[job] = await self.driver.checker.run(
-                self.project, commit, job.command, env=json.loads(job.env), setup=job.setup
+                self.project,
+                commit,
+                job.command,
+                base=base,
+                env=json.loads(job.env),
+                setup=job.setup,
             )
             self.remember(job, results[job])
 

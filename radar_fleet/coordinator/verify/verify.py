@@ -7,7 +7,7 @@ from anyio.to_thread import run_sync
 from radar_fleet.config import Project
 from radar_fleet.coordinator.driver import Driver
 from radar_fleet.coordinator.land.branches import Paused, current_base
-from radar_fleet.coordinator.verify import baseline
+from radar_fleet.coordinator.verify import baseline, user_filters
 from radar_fleet.coordinator.verify.gate_commands import summarize, with_output
 from radar_fleet.errors import RadarError
 from radar_fleet.gate import marks
@@ -41,15 +41,19 @@ async def verify(driver: Driver, seen: Task) -> None:
     assert task.base and task.commit_id
     git = driver.git(project)
     given = await baseline.with_pinned(driver, project, task.base, [task])
+    task, holds = await user_filters.filtered(driver, project, task, given)
+    if not (task and task.commit_id):
+        return
     change = Work(git, given, task.commit_id, task.accept)
     screened = await run_sync(screen, change, matcher(task.may_change), project.max_file_mb)
+    screened = screened._replace(holds=holds | screened.holds)
     if screened.holds or screened.debris or await _proves_nothing(driver, task):
         async with driver.registry.transaction() as tx:
             if current := await tasks.unchanged(tx, task):
                 await _turn_away(tx, current, screened)
         return
 
-    check = await _run(driver, project, task, task.commit_id)
+    check = await _run(driver, project, task, task.commit_id, given)
     guarded, leftovers = None, []
     if check.result == "pass":
         terms = (project, given, task.commit_id, task.accept, task.may_change)
@@ -136,11 +140,17 @@ async def _refuse_leftovers(tx: Transaction, task: Task, paths: list[str]) -> No
         await _ask_for_leave(tx, await tasks.update(tx, task, failure=said), said, paths)
 
 
-async def _run(driver: Driver, project: Project, task: Task, commit: str) -> Check:
+async def _run(
+    driver: Driver, project: Project, task: Task, commit: str, base: str | None = None
+) -> Check:
     async def on(commit: str, again: bool = False) -> Check:
         terms = (project, commit, task.accept)
         return await driver.checker.run(
-            *terms, env=task.env, setup=task.options.setup, set_up_again=again
+            *terms,
+            base=None if again else base,
+            env=task.env,
+            setup=task.options.setup,
+            set_up_again=again,
         )
 
     check = await on(commit)

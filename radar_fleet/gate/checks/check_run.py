@@ -10,12 +10,13 @@ from typing import NamedTuple
 from radar_fleet.config import Config, Project
 from radar_fleet.environment import provision
 from radar_fleet.errors import RadarError
-from radar_fleet.gate.checks import environment_reuse, runner_output
+from radar_fleet.gate.checks import environment_reuse, traces
 from radar_fleet.gate.checks.check_sandbox import CheckSandbox, NoSandbox, Supply
 from radar_fleet.gate.checks.check_trees import CheckTree
 from radar_fleet.gate.checks.checkout import Checkout, copied_files, project_env
-from radar_fleet.gate.checks.command_process import Ran
+from radar_fleet.gate.checks.command_process import KEPT, Ran
 from radar_fleet.gate.checks.hints import hints
+from radar_fleet.gate.checks.runner_output import RunnerOutput, Shown
 from radar_fleet.gate.checks.setup_cache import SetupCache
 from radar_fleet.gate.checks.trouble import NeedsUser, SetupFailed, trouble_of
 from radar_fleet.model import Check, Result, Trouble
@@ -41,6 +42,15 @@ class Order(NamedTuple):
         return Check("error", self.command, self.commit, tree, None, 0, said, trouble=trouble)
 
 
+class Observed(NamedTuple):
+    """One run, judged by itself, with what is needed to compare it with another."""
+
+    check: Check
+    shown: Shown = Shown()
+    diffs: Mapping[str, str] = {}  # of the tracked files that it or its setup changed
+    slept: bool = False  # the machine was suspended meanwhile
+
+
 class ProjectChecks:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -57,8 +67,7 @@ class ProjectChecks:
             )
         return known
 
-    def check(self, enclosure: CheckSandbox, slot: int, order: Order) -> tuple[Check, bool]:
-        """The result, and whether the machine slept meanwhile."""
+    def check(self, enclosure: CheckSandbox, slot: int, order: Order) -> Observed:
         checkout = enclosure.checkout
         if slot not in self._trees:
             self._trees[slot] = CheckTree(self._folder / str(slot), checkout.store)
@@ -75,9 +84,10 @@ class _Run:
         self.slot = {"RADAR_SLOT": str(slot)}
         self.files: dict[str, bytes] = {}
         self.stack = ExitStack()
+        self.diffs: dict[str, str] = {}
         self.missed: SetupFailed | None = None  # an install that the command goes without
 
-    def check(self) -> tuple[Check, bool]:
+    def check(self) -> Observed:
         commit, command, tree = self.order.commit, self.order.command, ""
         try:
             tree = objects(self.checkout.store).tree_of(commit)
@@ -86,14 +96,20 @@ class _Run:
             with self.stack:
                 env = {**self.env, **self.order.env, **self.slot}
                 ran = self.enclosure.run(self.tree, command, env, self._supplies(), self.files)
-            result, notes = self._judge(ran)
+            left = traces.read(self.tree)
+            # The end of a long output may lack beginnings, but its start would lack conclusions.
+            said = RunnerOutput(ran.output if ran.whole else ran.output[-KEPT:], left, self._read)
+            result, notes = self._judge(ran, said)
             if result == "fail" and self.missed:
                 raise SetupFailed(f"{self.missed}\nWithout it, the command fails:\n{ran.output}")
         except Exception as error:
-            said = str(error) if isinstance(error, RadarError) else f"Could not check: {error}"
-            return self.order.error(self._for_record(said), trouble_of(error), tree), False
+            why = str(error) if isinstance(error, RadarError) else f"Could not check: {error}"
+            return Observed(self.order.error(self._for_record(why), trouble_of(error), tree))
         output = self._for_record("".join([ran.output, *(f"\nradar: {note}" for note in notes)]))
-        return Check(result, command, commit, tree, ran.exit_code, ran.duration, output), ran.slept
+        check = Check(result, command, commit, tree, ran.exit_code, ran.duration, output)
+        changed = (self.diffs | left.diffs).items()
+        diffs = {path: self._for_record(diff) for path, diff in changed if path not in self.files}
+        return Observed(check, said.shown(), diffs, ran.slept)
 
     def _copied_files(self) -> dict[str, bytes]:
         # Every file is missing from a checkout whose disk is away.
@@ -176,7 +192,7 @@ class _Run:
 
         setup = provision.Setup(self.tree.git, command, terms, self.files)
         again = self.order.set_up_again
-        made = self.stack.enter_context(
+        made, self.diffs = self.stack.enter_context(
             self.setups.result(self.tree, setup, root, run, again=again)
         )
         self._move()
@@ -194,7 +210,7 @@ class _Run:
             os.utime(self.tree.path / name, follow_symlinks=False)
         return [Supply(source, _CARGO_BUILDS, source)]
 
-    def _judge(self, ran: Ran) -> tuple[Result, list[str]]:
+    def _judge(self, ran: Ran, said: RunnerOutput) -> tuple[Result, list[str]]:
         if ran.exit_code is None:
             limit = self.enclosure.config.verify_timeout
             return "fail", [f"timed out after {limit:g} s (verify_timeout)."]
@@ -202,13 +218,16 @@ class _Run:
             if "No space left on device" in ran.output and self._disk_is_full():
                 raise RadarError(f"No space left on device at {self.tree.path}.", "Free some.")
             return "fail", list(hints(self.enclosure, self.tree, ran.output))[:3]
-        if ran.whole and (runner := runner_output.ran_nothing(ran.output, self._read)):
-            return "fail", [f"{runner} {runner_output.NO_TESTS}, so the command proves nothing."]
-        if ran.whole and (
-            runner := runner_output.ended_early(self.order.command, ran.output, self._read)
-        ):
+        runner = said.ran_nothing() if ran.whole else None
+        if runner and not (runner == "unittest" and self._uses(said.skips_that_hide_tests())):
+            return "fail", [f"{runner} ran no test, so the command proves nothing."]
+        if runner := said.ended_early(self.order.command):
             return "fail", [f"{runner} was made to exit before it gave a result."]
         return "pass", []
+
+    def _uses(self, pattern: str | None) -> bool:
+        search = ("grep", "-qE", pattern or "", self.order.commit, "--", "*.py")
+        return bool(pattern) and self.checkout.store.run(*search, check=False).returncode == 0
 
     def _disk_is_full(self) -> bool:
         return shutil.disk_usage(self.tree.folder).free < 64 << 20
@@ -223,7 +242,10 @@ class _Run:
             return output
         secrets = [*secret_values(self.env), *secret_values(self.order.env)]
         secrets += secrets_in_files(self.files.values())
-        output = Redactor(secrets)(output).replace("\0", "")
-        if len(output) <= HEAD + TAIL:
-            return output
-        return f"{output[:HEAD]}\n[... output left out ...]\n{output[-TAIL:]}"
+        return bounded(Redactor(secrets)(output).replace("\0", ""))
+
+
+def bounded(output: str) -> str:
+    if len(output) <= HEAD + TAIL:
+        return output
+    return f"{output[:HEAD]}\n[... output left out ...]\n{output[-TAIL:]}"

@@ -131,6 +131,13 @@ class CheckTree:
         changes = objects(self._source).changes(old, new)
         return any(change.path.endswith(".gitattributes") for change in changes)
 
+    def written(self) -> list[str]:
+        """The files and folders that were changed since the last move."""
+        try:
+            return list(map(str, self._written_since(self._read_seal()[1])))
+        except (OSError, subprocess.SubprocessError):  # a check left a folder unreadable
+            return [str(self.path)]
+
     def _written_since(self, sealed: int) -> Iterator[Path]:
         if self._index.stat().st_size > _SMALL_INDEX:
             argv = ["find", str(self.path), "-cnewer", str(self._seal), "-print0"]

@@ -15,7 +15,7 @@ from anyio.from_thread import check_cancelled
 
 from radar_fleet.errors import RadarError
 
-_KEPT = 1 << 20  # bytes from each end of the output
+KEPT = 1 << 20  # bytes from each end of the output
 _GLANCE = 0.05  # seconds between looks at the clock and for a cancellation
 _SLEEP = 5.0  # a longer gap between two looks means that the machine was suspended
 
@@ -89,8 +89,8 @@ def _follow(process: "subprocess.Popen[bytes]", timeout: float) -> Ran:
         if ready:
             data = os.read(process.stdout.fileno(), 1 << 16)
             is_open, size, last_reads = bool(data), size + len(data), last_reads + ended
-            (head if len(head) < _KEPT else tail).extend(data)
-            del tail[:-_KEPT]
+            (head if len(head) < KEPT else tail).extend(data)
+            del tail[:-KEPT]
         now = time.clock_gettime(time.CLOCK_BOOTTIME)
         gap, looked = now - looked, now
         slept, elapsed = slept or gap > _SLEEP, elapsed + (0 if gap > _SLEEP else gap)

@@ -1,5 +1,6 @@
 """The results of `setup`, kept apart from every tree so that no check can change them."""
 
+import json
 import os
 import threading
 from collections import Counter
@@ -11,6 +12,7 @@ from anyio.from_thread import check_cancelled
 
 from radar_fleet.environment import provision
 from radar_fleet.environment.provision import Setup
+from radar_fleet.gate.checks import traces
 from radar_fleet.gate.checks.check_sandbox import Supply
 from radar_fleet.gate.checks.check_trees import CheckTree
 from radar_fleet.system.files import remove_tree
@@ -30,8 +32,11 @@ class SetupCache:
     @contextmanager
     def result(
         self, tree: CheckTree, setup: Setup, root: Path, run: Callable[[Path], None], *, again: bool
-    ) -> Iterator[Supply]:
-        """What `setup` makes for this tree. `run(home)` runs it there, and raises if it fails."""
+    ) -> Iterator[tuple[Supply, dict[str, str]]]:
+        """What `setup` makes for this tree, and its diff of each tracked file that it changes.
+
+        `run(home)` runs it there, and raises if it fails.
+        """
         folder = None if again else self._take(tree, setup)
         if folder is None:
             # Checks that start together mostly need the same result, so one makes it for all.
@@ -45,12 +50,14 @@ class SetupCache:
         try:
             installed = provision.read_record(folder / "record")
             home = folder / "home"
-            yield Supply(
+            made = Supply(
                 folder / "tree",
                 installed["outputs"] if installed else [],
                 (folder / "root").readlink(),
                 home if home.exists() else None,
             )
+            changed = json.loads((folder / "changed").read_bytes())
+            yield made, {path: diff for path, (_, diff) in changed.items()}
         finally:
             with self._choosing:
                 self._in_use[folder] -= 1
@@ -63,7 +70,7 @@ class SetupCache:
         with self._choosing:
             for folder in self._newest_first():
                 installed = provision.read_record(folder / "record")
-                if installed and setup.matches(installed):
+                if installed and setup.matches(installed) and _changes_the_same(folder, setup):
                     os.utime(folder)
                     self._in_use[folder] += 1
                     return folder
@@ -81,6 +88,9 @@ class SetupCache:
         try:
             with setup.watch() as installed:
                 run(home)
+            diffs = traces.diffs(tree)
+            changed = {path: (setup.tracked[path], diff) for path, diff in diffs.items()}
+            (folder / "changed").write_text(json.dumps(changed))
             outputs = [name for name in installed["outputs"] if not name.endswith("__pycache__")]
             for name in outputs:
                 (folder / "tree" / name).parent.mkdir(parents=True, exist_ok=True)
@@ -99,3 +109,11 @@ class SetupCache:
                 remove_tree(folder)
             raise
         return folder
+
+
+def _changes_the_same(folder: Path, setup: Setup) -> bool:
+    """A file that it overwrote unread is no input, yet its diff holds only for that version."""
+    if not (folder / "changed").exists():
+        return False
+    changed = json.loads((folder / "changed").read_bytes())
+    return all(setup.tracked.get(path) == entry for path, (entry, _) in changed.items())

@@ -11,8 +11,8 @@ from anyio.to_thread import run_sync
 from radar_fleet.config import Project
 from radar_fleet.gate.acceptance import layouts, makefiles
 from radar_fleet.gate.acceptance.named_files import Named
-from radar_fleet.gate.checks import runner_output
 from radar_fleet.gate.checks.checker import Checker
+from radar_fleet.gate.checks.runner_output import RunnerOutput
 from radar_fleet.gate.tampering import manifest_sections, new_tests
 from radar_fleet.model import Check
 from radar_fleet.repo import merge
@@ -57,23 +57,28 @@ async def guard(
     restored = await run_sync(work.restored, may_change)
     if restored is None:
         return None
-    check = await checker.run(project, restored.commit, command, env=env, setup=setup)
-    if check.result != "fail" or runner_output.names_a_failure(check.output):
+
+    async def run(on: Restored) -> Check:
+        # This tree never lands. All that matters is that trunk's files are not rewritten to pass.
+        watched = await run_sync(work.as_on_base, on)
+        return await checker.run(
+            project, on.commit, command, base=base, watched=watched, env=env, setup=setup
+        )
+
+    check = await run(restored)
+    said = RunnerOutput(check.output)
+    if check.result != "fail" or said.names_a_failure():
         return Guarded(check, restored.paths)
     # A runner that exits with an error for having no test cuts short whatever follows it.
     ran_through = check.exit_code == 0 or len(work.named.runs) == 1
-    if (
-        ran_through
-        and runner_output.ran_nothing(check.output)
-        and not _SKIPPED.search(check.output)
-    ):
+    if ran_through and said.ran_nothing() and not _SKIPPED.search(check.output):
         return Guarded(check, restored.paths, selects_only_new_tests=True)
     # No old test is red, so the command may need the new ones, as a floor on coverage does.
     grafted = await run_sync(lambda: work.restored(may_change, keep_new=True))
     if grafted is None:
         return None
     if grafted.commit != restored.commit:
-        check = await checker.run(project, grafted.commit, command, env=env, setup=setup)
+        check = await run(grafted)
     return Guarded(check, grafted.paths)
 
 
@@ -165,6 +170,11 @@ class Work:
             entries |= {c.path: None for c in guarded if not c.old and layouts.is_case(c.path)}
         commit = _with_entries(self.git, self.base, self.commit, frozenset(entries.items()))
         return Restored(commit, paths)
+
+    def as_on_base(self, restored: Restored) -> list[str]:
+        """The paths that were put back whole, with nothing of the work grafted on."""
+        find = self.store.find
+        return [p for p in restored.paths if find(restored.commit, p) == find(self.base, p)]
 
     def _in_new_package(self, path: str) -> bool:
         """A new member of a workspace needs its own settings, which reach no old test."""
