@@ -4,13 +4,13 @@ import json
 import posixpath
 import re
 import shlex
-import tomllib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from radar_fleet.config.bounded import parse_json, parse_toml
 from radar_fleet.environment import provision
 from radar_fleet.gate.acceptance import layouts
 from radar_fleet.gate.checks.checkout import Checkout
@@ -102,7 +102,7 @@ def _objections(
 def _dependencies(path: str, text: str) -> object:
     with suppress(ValueError):
         if path.endswith(("package.json", "pyproject.toml")):
-            parse = json.loads if path.endswith(".json") and text else tomllib.loads
+            parse = parse_json if path.endswith(".json") and text else parse_toml
             return dict(_declared(parse(text), ()))
     if path.endswith(("setup.py", "setup.cfg")):
         return _REQUIRES.findall(text)

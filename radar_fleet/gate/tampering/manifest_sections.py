@@ -6,9 +6,10 @@ import io
 import json
 import posixpath
 import re
-import tomllib
 from collections.abc import Callable
 from typing import Any, NamedTuple
+
+from radar_fleet.config.bounded import parse_json, parse_toml
 
 Table = dict[str, Any]
 
@@ -40,19 +41,19 @@ def _dump_ini(table: Table) -> str:
 
 _FORMATS = {
     "pyproject.toml": _Format(
-        tomllib.loads,
+        parse_toml,
         _dump_toml,
         r"tool\.(pytest|coverage|tox|ruff|mypy|pyright|poe|taskipy|hatch\.envs|pdm\.scripts)"
         r"|(project\.entry-points|tool\.poetry\.plugins)\.pytest11|project\.scripts\.pytest",
     ),
     "setup.cfg": _Format(_load_ini, _dump_ini, r"(tool:pytest|coverage:|tox:|flake8|mypy).*"),
     "package.json": _Format(
-        lambda text: json.loads(text or "{}"),
+        lambda text: parse_json(text or "{}"),
         json.dumps,
         r"scripts\..+|jest|mocha|ava|vitest|tap|c8|nyc|eslintConfig|config|workspaces",
     ),
     "Cargo.toml": _Format(
-        tomllib.loads,
+        parse_toml,
         _dump_toml,
         r"test|package\.autotests|lib\.(test|doctest|harness)|profile\.(test|dev)|lints"
         r"|workspace\.(members|default-members|exclude)",
