@@ -8,7 +8,7 @@ import sys
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand, TyperGroup, TyperOption
+from typer.core import TyperCommand, TyperGroup
 
 from radar_fleet import __version__
 from radar_fleet.cli.common import warn
@@ -73,18 +73,20 @@ GROUPS = {
     "memory": "Keep and search notes for agents.\n\nExample:\n  radar memory search --local retry",
 }
 
+# For any other option the last value wins, as aliases and scripts expect.
+_ONLY_ONCE = ("goal", "accept", "check", "setup")
+
 _SETTINGS: dict[str, Any] = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 
 
 class _StrictCommand(TyperCommand):
-    """Refuses an option that is given twice, where the usual parser would drop the first value."""
+    """Refuses a second goal or command, where the usual parser would drop the first."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         _, _, given = self.make_parser(ctx).parse_args(args=list(args))
         for option in given:
-            is_single = isinstance(option, TyperOption) and not (option.multiple or option.is_flag)
-            if is_single and given.count(option) > 1 and not ctx.resilient_parsing:
-                raise UsageError(f"{option.opts[0]} takes one value.", "Give it only once.")
+            if option.name in _ONLY_ONCE and given.count(option) > 1 and not ctx.resilient_parsing:
+                raise UsageError(f"{option.opts[0]} takes one value.", "Join them into one.")
         return super().parse_args(ctx, args)
 
 
