@@ -7,7 +7,7 @@ from pathlib import Path
 from radar_fleet.errors import GitError
 from radar_fleet.model import TRUNK, attempt_ref, candidate_ref
 from radar_fleet.registry.stores import Recorded
-from radar_fleet.repo.bare import COPY_NAME, MIRROR, PUBLISHED, SHARED, TRUNK_NAME, Bare, start_ref
+from radar_fleet.repo.bare import COPY_NAME, MIRROR, PUBLISHED, SHARED, Bare, start_ref
 from radar_fleet.system.files import replace_file
 from radar_fleet.system.git import Git
 
@@ -19,8 +19,7 @@ def fill(store: Bare, checkout: Git, branch: str, recorded: Recorded) -> None:
 
     Refs are told by their commits, as another home's have the same names.
     """
-    found = checkout.refs("refs/radar", TRUNK, f"refs/heads/{branch}")
-    main, copy = found.pop(f"refs/heads/{branch}", None), found.pop(TRUNK, None)
+    found, main = checkout.refs("refs/radar"), checkout.resolve(f"refs/heads/{branch}")
     shared = found.pop(SHARED, None)
     originals = {ref: commit for ref, commit in found.items() if commit in recorded.commits}
     refs = {
@@ -31,14 +30,12 @@ def fill(store: Bare, checkout: Git, branch: str, recorded: Recorded) -> None:
     # Another home may have overwritten the ref to a commit that radar made out of a snapshot.
     kept = set(refs.values())
     refs |= {candidate_ref(f"T{t}.latest"): c for t, c in recorded.latest.items() if c not in kept}
-    if trunk := _own_trunk(checkout, copy, recorded):
-        refs[TRUNK] = trunk
+    copy, trunk = _own_trunk(checkout, recorded)
+    if copy:
+        replace_file(store.path / COPY_NAME, copy.removeprefix("refs/heads/").encode())
+    if trunk:
         both = checkout.run("merge-base", trunk, shared or main or trunk, check=False)
-        refs[SHARED] = both.stdout.decode().strip() or trunk
-    if recorded.predates_store or (copy and trunk and checkout.is_ancestor(trunk, copy)):
-        replace_file(store.path / COPY_NAME, TRUNK_NAME.encode())
-        if copy and copy == trunk:
-            refs[PUBLISHED] = copy
+        refs |= {TRUNK: trunk, PUBLISHED: trunk, SHARED: both.stdout.decode().strip() or trunk}
     if main:
         refs[f"{MIRROR}heads/{branch}"] = main
     held = checkout.whole(set(refs.values()), but=[main] if main else [])
@@ -50,15 +47,20 @@ def fill(store: Bare, checkout: Git, branch: str, recorded: Recorded) -> None:
         replace_file(store.path / _ORIGINALS, json.dumps(originals).encode())
 
 
-def _own_trunk(checkout: Git, copy: str | None, recorded: Recorded) -> str | None:
-    """Our last landing. What lies above it is on the user's branch, or is someone else's."""
-    if copy and recorded.intended and checkout.is_ancestor(recorded.intended, copy):
-        return recorded.intended
-    if not (recorded.tip and checkout.resolve(recorded.tip)):
-        return None
-    # A branch that no longer holds it was moved by the user, after they rewrote their history.
-    was_dropped = recorded.predates_store and copy and not checkout.is_ancestor(recorded.tip, copy)
-    return None if was_dropped else recorded.tip
+def _own_trunk(checkout: Git, recorded: Recorded) -> tuple[str | None, str | None]:
+    """The branch that shows our trunk, and our last landing if that still stands.
+
+    What lies above that landing is on the user's branch too, or is someone else's.
+    """
+    copies = checkout.refs(f"{TRUNK}*")
+    for tip in filter(None, (recorded.intended, recorded.tip)):
+        for ref, commit in copies.items():
+            if checkout.is_ancestor(tip, commit):
+                return ref, tip
+    if not recorded.predates_store:
+        return None, None
+    # A branch that no longer holds it was moved on purpose, but a deleted one is to lose nothing.
+    return TRUNK, None if TRUNK in copies else recorded.tip and checkout.resolve(recorded.tip)
 
 
 def remove_originals(store: Path, checkout: Git) -> None:

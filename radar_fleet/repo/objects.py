@@ -12,6 +12,7 @@ from radar_fleet.system.git import Git
 
 FOLDER, LINK, SUBMODULE = "40000", "120000", "160000"
 
+_EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 _REMEMBERED = 30_000  # entries of trees: some 6 MB, and the neighbours in a train share most
 
 
@@ -97,17 +98,14 @@ class Objects:
             entry = self.entries(entry.oid).get(name) if entry and entry.mode == FOLDER else None
         return entry
 
-    def changes(self, old: str | None, new: str | None, prefix: str = "") -> Iterator[Change]:
+    def changes(self, old: str | None, new: str) -> Iterator[Change]:
         """The files that differ. With no `old`, that is every file of `new`."""
-        before, after = (self.entries(tree) if tree else {} for tree in (old, new))
-        for name in sorted({name for name, _ in before.items() ^ after.items()}):
-            sides = before.get(name), after.get(name)
-            files = [side if side and side.mode != FOLDER else None for side in sides]
-            folders = [side.oid if side and side.mode == FOLDER else None for side in sides]
-            if any(files):
-                yield Change(prefix + name, *files)
-            if any(folders):
-                yield from self.changes(folders[0], folders[1], f"{prefix}{name}/")
+        raw = ("diff-tree", "-r", "-z", "--ignore-submodules=none", old or _EMPTY_TREE, new)
+        fields = self.git.paths(*raw)
+        for about, path in zip(fields[::2], fields[1::2], strict=True):
+            old_mode, new_mode, old_oid, new_oid, status = about[1:].split()
+            before = None if status == "A" else Entry(old_mode, old_oid)
+            yield Change(path, before, None if status == "D" else Entry(new_mode, new_oid))
 
 
 _open: dict[Path, Objects] = {}

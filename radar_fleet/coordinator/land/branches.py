@@ -193,7 +193,7 @@ class Line:
         self._raise_known((heads, jobs))
         await fleet.obey_latch(self.registry, starting=False)
         tip = await run_sync(self.trunk.join, heads)
-        results = await gate.run(tip, jobs)
+        results = await gate.run(tip, jobs, base=heads.main)
         reds = not_passing(results)
         excused = await gate.red_on(heads.trunk, [job for job in reds if job != gate.check])
         records: list[Record] = [

@@ -32,8 +32,8 @@ async def with_store(db: Registry, project: str, trunk: Trunk, heads: Heads) -> 
         for (task, commit), tree in zip(found, trees, strict=True):
             await landings.rediscover(tx, task, commit, tree)
         await stores.skip_fences(tx, spent)
-    claimed = [task for task in unlanded if task.state is State.CLAIMED]
-    await without_lost_work(db, store, claimed)
+    moving = [task for task in unlanded if task.state in (State.OPEN, State.CLAIMED)]
+    await without_lost_work(db, store, moving)
 
 
 async def without_lost_work(db: Registry, store: Store, tasks: Sequence[Task]) -> list[Task]:
