@@ -235,3 +235,9 @@ def test_a_run_that_shows_its_conclusion_adds_no_run_on_the_base(fleet):
     fleet.run()
     runs = log.read_text().split()
     assert runs.count("check") == 1 and runs.count("task") <= 2  # the work, and its baseline
+
+
+@full
+def test_a_megabyte_of_output_on_one_line_is_read(fleet):
+    accept = "for c in . =; do head -c 900000 /dev/zero | tr '\\0' $c; echo; done; test -e a"
+    assert submit(fleet, fleet.new("Add a", accept), {"a": ""}) is None

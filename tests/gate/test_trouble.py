@@ -12,10 +12,10 @@ pytestmark = pytest.mark.anyio
 
 async def test_each_kind_of_error_has_its_type(yard):
     async def trouble(command="true"):
-        check = await yard.check(command, head)
+        check = await yard.driver.checker.run(yard.project, head, command)
         return check.result, check.trouble
 
-    head = yard.head()
+    head = await yard.base()
     assert await trouble("echo The setup failed; false") == ("fail", None)
     yard.configure(setup="false")
     assert await trouble() == ("error", "setup")

@@ -25,7 +25,7 @@ _RUNNERS = {
     "pytest": _Runner(
         rf"^[= ]*(no tests ran|(\d+ (skipped|deselected|xfailed|warnings?)(, )?)+){_TIMED}"
         r"|^[sx]+ +\[100%\]$",
-        rf"^[= ]*(\d+ \w+, )*{_SOME} (passed|failed)\b.*{_TIMED}|^\S*[.F]\S* +\[ *\d+%\]$",
+        rf"^[= ]*(\d+ \w+, )*{_SOME} (passed|failed)\b.*{_TIMED}|^(?=\S*[.F])\S++ +\[ *\d+%\]$",
         rf"^[= ]*(no tests|[\d/]+) (ran|passed|failed|errors?|skipped|deselected|x\w+|warnings?"
         rf"|(tests? )?collected)\b.*{_TIMED}",
         rf"^[= ]*(no tests ran|(\d+ (skipped|xfailed|warnings?)(, )?)+){_TIMED}",
@@ -168,7 +168,7 @@ class RunnerOutput:
             "Running " in self._text or self._read("Cargo.toml")
         ):
             return "cargo"
-        sessions = re.split(r"=+ test session starts =+", self._text)[1:]
+        sessions = self._text.split("= test session starts =")[1:]
         is_open = sessions and not re.search(_TIMED, sessions[-1]) and not self._traces.pytest_ended
         return "pytest" if is_open or self._has(r"^!+ _pytest\.outcomes\.Exit\b") else None
 
