@@ -21,6 +21,7 @@ Fault = Literal[
     "outage",
     "cannot_start",  # the agent's program is missing, or refuses to run on this host
     "setup",
+    "sandbox",  # radar's own could not start
     "disk_full",
     "killed",  # a signal from outside: the out-of-memory killer, Slurm, a person
     "host_lost",  # the keeper died, or the host rebooted
@@ -72,11 +73,12 @@ class Launch(TypedDict):
 
 
 class Confinement(TypedDict):
-    """How to sandbox an agent that shares a machine with the registry and the checkout."""
+    """The terms of radar's sandbox for an agent. A path may start with ~, the host's home."""
 
-    checkout: str
+    checkout: str | None  # None on a host, which has none
     read: list[str]
-    hide: list[str]
+    keep: list[str]
+    hide: list[str]  # even inside those
 
 
 class Usage(TypedDict):
@@ -118,6 +120,7 @@ EventKind = Literal[
     "stall",  # a recovery record, once per incarnation
     "claim",  # {text}
     "note",  # {text}
+    "unconfined",  # {text}: why no sandbox holds a built-in agent on a host
     "refused",  # {text}: the worker tried a manager's command or a force-push
     "ended",  # an Ending; always the last event
 ]

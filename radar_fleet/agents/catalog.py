@@ -14,7 +14,6 @@ class Traits(NamedTuple):
     measures_cost: bool
     stagger: float  # seconds between starts on one host, as parallel starts race to renew a login
     sandbox_check: str | None = None  # a shell command that exits 0 if its own sandbox can start
-    sandbox_fix: str = ""
 
 
 # With a gateway or a local model Codex needs no login, yet says that it has none.
@@ -34,7 +33,6 @@ TRAITS = {
             "socat -V >/dev/null"
             " && bwrap --ro-bind / / --unshare-net --unshare-pid --proc /proc true"
         ),
-        sandbox_fix="Install bubblewrap and socat, and allow user namespaces.",
     ),
     "codex": Traits(
         login_check=f"{{ codex login status || {_CODEX_OWN_PROVIDER}; }}",
@@ -42,7 +40,6 @@ TRAITS = {
         measures_cost=False,
         stagger=2.0,
         sandbox_check="codex sandbox -- true",
-        sandbox_fix="Allow user namespaces.",
     ),
     "omp": Traits(
         login_check="omp models --json | grep -q '\"id\"'",

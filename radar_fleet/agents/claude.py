@@ -6,7 +6,7 @@ import signal
 from collections.abc import Iterator
 from typing import Any
 
-from radar_fleet.agents.confinement import own_sandbox, writable_folders
+from radar_fleet.agents.confinement import writable_folders
 from radar_fleet.agents.contract import Conclusion, Invocation, Run
 from radar_fleet.agents.hooks import hook_entry
 from radar_fleet.agents.stream import Event, StreamAdapter, amount
@@ -24,7 +24,6 @@ _PLACEHOLDERS = (
     *(".bash_profile", ".bashrc", ".claude/", ".gitconfig", ".gitmodules", ".idea", ".mcp.json"),
     *(".profile", ".ripgreprc", ".vscode", ".zprofile", ".zshrc"),
 )
-_SETTINGS = ("settings.json", "CLAUDE.md", "agents", "commands", "hooks", "plugins", "skills")
 _EVERY_TOOL = "Bash,Read,Edit,Write,NotebookEdit,WebFetch,WebSearch"
 _OTHER_KEYS = ("ANTHROPIC_AUTH_TOKEN", "AWS_BEARER_TOKEN_BEDROCK", "ANTHROPIC_FOUNDRY_API_KEY")
 _INPUT = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
@@ -41,7 +40,7 @@ class Claude(StreamAdapter):
 
     def invocation(self) -> Invocation:
         run, program = self.run, self.program()
-        sandboxed, self.confinement = own_sandbox(run)
+        sandboxed = run.confined.by == "itself"
         settings = {
             "disableAllHooks": False,  # or the repository's settings could turn ours off
             "hooks": {"PreToolUse": [hook_entry(shlex.join([self.program("radar"), "hook"]))]},
@@ -57,14 +56,11 @@ class Claude(StreamAdapter):
             *self.option("--resume", self.resume),
             *self.option("--max-budget-usd", run.agent["budget_usd"]),
         ]
-        home = self.folder(".claude", "CLAUDE_CONFIG_DIR")
         return Invocation(
             argv,
             {**_DEFAULTS, **run.env, **_FOREGROUND, **self._key()},
             run.brief.encode(),
             exclude=tuple(f"/{name}" for name in _PLACEHOLDERS if sandboxed),
-            writable=(home,),
-            readonly=tuple(home / name for name in _SETTINGS),
             stop_signal=signal.SIGINT,  # after any other it does not report its cost
         )
 

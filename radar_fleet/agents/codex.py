@@ -4,14 +4,13 @@ import json
 import shlex
 from collections.abc import Iterator
 
-from radar_fleet.agents.confinement import own_sandbox, writable_folders
+from radar_fleet.agents.confinement import writable_folders
 from radar_fleet.agents.contract import Conclusion, Invocation
 from radar_fleet.agents.hooks import codex_trusted_hash, hook_entry
 from radar_fleet.agents.stream import Event, StreamAdapter, amount
 from radar_fleet.protocol import Step
 
 _HOOK_KEY = "/<session-flags>/config.toml:pre_tool_use:0:0"
-_SETTINGS = ("config.toml", "hooks.json", "AGENTS.md", "rules", "prompts", "packages")
 _TOOLS = ("command_execution", "file_change", "mcp_tool_call", "web_search")
 
 
@@ -21,7 +20,7 @@ class Codex(StreamAdapter):
 
     def invocation(self) -> Invocation:
         run, program = self.run, self.program()
-        sandboxed, self.confinement = own_sandbox(run)
+        sandboxed = run.confined.by == "itself"
         hook = shlex.join([self.program("radar"), "hook"])
         settings = {
             "approval_policy": "never",
@@ -39,9 +38,7 @@ class Codex(StreamAdapter):
             *(("resume", self.resume) if self.resume else ()),
             "-",
         ]
-        home = self.folder(".codex", "CODEX_HOME")
-        readonly = tuple(home / name for name in _SETTINGS)
-        return Invocation(argv, run.env, run.brief.encode(), writable=(home,), readonly=readonly)
+        return Invocation(argv, run.env, run.brief.encode())
 
     def _permissions(self) -> dict[str, object]:
         git = self.run.git_dir.resolve()

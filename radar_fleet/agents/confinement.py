@@ -1,11 +1,17 @@
-"""Choosing how an agent is confined, and saying so."""
+"""Choosing what confines an agent, and saying so."""
 
+import os
 import subprocess
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from radar_fleet.agents.catalog import TRAITS
-from radar_fleet.agents.contract import Run
+from radar_fleet.agents.contract import Confined, Run
 from radar_fleet.agents.exit_words import shorten
+from radar_fleet.protocol import Launch
+
+BUBBLEWRAP_CHECK = "bwrap --ro-bind / / --unshare-pid --unshare-ipc --proc /proc --dev /dev true"
+BUBBLEWRAP_FIX = "Install bubblewrap there, and allow user namespaces."
 
 # Tests fetch packages, and these tools fail if they cannot write their caches.
 _CACHES = (
@@ -15,29 +21,32 @@ _CACHES = (
 _PROBE_TIMEOUT = 60
 
 
-def own_sandbox(run: Run) -> tuple[bool, str]:
-    """Whether to turn the agent's own sandbox on, and the words for what confines it."""
-    traits = TRAITS[run.agent["name"]]
-    if run.confined:
-        return False, "It runs in radar's sandbox."
-    if traits.sandbox_check is None:
-        return False, "It has no sandbox, so its commands run unconfined."
-    if run.agent["yolo"]:
-        return False, "Its commands run unconfined, as `yolo` asks."
-    works, said = ask(run, ["sh", "-c", traits.sandbox_check])
+def choose(launch: Launch, local: bool, env: Mapping[str, str], folder: Path) -> Confined:
+    """On the laptop, radar's sandbox. On a host, the agent's own, or else radar's."""
+    agent, by_radar = launch["agent"], Confined("radar", "It runs in radar's sandbox.")
+    if local and launch["confine"]:
+        return by_radar
+    own_check = TRAITS[agent["name"]].sandbox_check if agent["name"] in TRAITS else None
+    if own_check and agent["yolo"]:
+        return Confined("nothing", "Its commands run unconfined, as `yolo` asks.")
+    if own_check and ask(["sh", "-c", own_check], env, folder)[0]:
+        return Confined("itself", "Its commands run in its own sandbox.")
+    if not launch["confine"]:
+        return Confined("nothing", "Its commands run unconfined, as the settings ask.")
+    works, said = ask(["sh", "-c", BUBBLEWRAP_CHECK], os.environ, folder)
     if works:
-        return True, "Its commands run in its own sandbox."
-    why = f"its sandbox does not work here ({shorten(' '.join(said.split()), 200)})"
-    return False, f"Its commands run unconfined: {why}. {traits.sandbox_fix}"
+        return by_radar
+    why = f"no sandbox can start ({shorten(' '.join(said.split()), 200)})"
+    return Confined("nothing", f"Its commands run unconfined: {why}. {BUBBLEWRAP_FIX}")
 
 
-def ask(run: Run, argv: list[str]) -> tuple[bool, str]:
-    """Run a short command as the agent would: whether it succeeded, and what it printed."""
+def ask(argv: Sequence[str], env: Mapping[str, str], folder: Path) -> tuple[bool, str]:
+    """Run a short command: whether it succeeded, and what it printed."""
     try:
         done = subprocess.run(
             argv,
-            cwd=run.scratch,
-            env=run.env,
+            cwd=folder,
+            env=env,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=_PROBE_TIMEOUT,

@@ -2,11 +2,18 @@
 
 import signal
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from radar_fleet.protocol import AgentSpec, Fault, Outcome, Step, Usage, Verdict
+
+
+class Confined(NamedTuple):
+    """What keeps an agent from the rest of its machine."""
+
+    by: Literal["radar", "itself", "nothing"]
+    words: str
 
 
 class Run(NamedTuple):
@@ -14,13 +21,14 @@ class Run(NamedTuple):
 
     agent: AgentSpec
     brief: str
-    tree: Path  # the working directory
+    tree: Path  # the working directory, as the agent sees it
     git_dir: Path  # the tree's private git directory
     scratch: Path  # this attempt's own folder, outside the tree; the agent may write there
     sessions: Path  # a folder that the task's attempts on this host share
     env: dict[str, str]  # the environment so far, with the worker's `radar` first on PATH
-    confined: bool  # the keeper will wrap the agent in its own sandbox
+    confined: Confined
     redact: Callable[[str], str] = str  # applied before a text is cut, which could split a secret
+    wrap: Callable[[Sequence[str]], list[str]] = list  # puts a command where the agent will run
 
 
 class Invocation(NamedTuple):
@@ -29,8 +37,6 @@ class Invocation(NamedTuple):
     stdin: bytes  # written to a pipe, which is then closed
     events: Path | None = None  # a file of event lines to follow, besides standard output
     exclude: tuple[str, ...] = ()  # gitignore patterns for what the agent's tooling leaves
-    writable: tuple[Path, ...] = ()  # its login and state, which a sandbox must let through
-    readonly: tuple[Path, ...] = ()  # settings inside those, which would run code in later sessions
     stop_signal: int = signal.SIGTERM  # asks it to stop, before its processes are swept
 
 

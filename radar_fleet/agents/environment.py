@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 
+from radar_fleet.environment import allowed
 from radar_fleet.protocol import AgentSpec
 from radar_fleet.system.git import without_git_variables
 
@@ -28,10 +29,24 @@ _DROPPED = (
     *("CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "CODEX_THREAD_ID"),
 )
 
+# What an agent needs in radar's sandbox beyond a check's variables: its own settings, where it
+# keeps them, and a proxy's login, without which it could not reach its provider.
+_FOR_AGENTS = re.compile(
+    rf"({_PROVIDERS}|CLAUDE|HERMES|OMP|PI|OLLAMA|OTEL|RADAR|HARNESS|SLURM|DISABLE|BASH_\w+_TIMEOUT)_\w+"
+    r"|API_TIMEOUT_MS|MAX_THINKING_TOKENS|DO_NOT_TRACK|AWS_(DEFAULT_)?REGION|SHELL|TERM"
+    r"|XDG_(CONFIG|DATA|STATE|CACHE)_HOME|(?i:(https?|all)_proxy)"
+)
+
 
 def is_paid_key(name: str) -> bool:
     """Whether this variable makes an agent pay a provider by use."""
     return _PAID.fullmatch(name) is not None
+
+
+def sandboxed_environment(spec: AgentSpec, env: Mapping[str, str]) -> dict[str, str]:
+    """The part of the host's `env` that enters radar's sandbox."""
+    own = {k: v for k, v in env.items() if k == spec["key_env"] or _FOR_AGENTS.fullmatch(k)}
+    return allowed.variables(env) | own
 
 
 def agent_environment(

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 
-from radar_fleet.agents.confinement import ask, own_sandbox
+from radar_fleet.agents.confinement import ask
 from radar_fleet.agents.contract import Conclusion, Invocation, Run
 from radar_fleet.agents.stream import Event, StreamAdapter, amount
 from radar_fleet.errors import RadarError
@@ -22,7 +22,6 @@ _RECORD, _GUARD = "radar hook record", "radar hook"
 _CONTEXT = """sh -c 'cat "$RADAR_SCRATCH/context.json"'"""
 
 _POLICY = Path("/etc/hermes")
-_SETTINGS = ("config.yaml", ".env", "SOUL.md", "hooks", "plugins", "hermes-agent")
 _STATUSES = {"auth": 401, "auth_permanent": 401, "billing": 402, "timeout": 408}
 
 
@@ -38,12 +37,11 @@ class Hermes(StreamAdapter):
 
     def invocation(self) -> Invocation:
         run, program = self.run, self.program()
-        _, self.confinement = own_sandbox(run)
         policy = Path(run.env.get("HERMES_MANAGED_DIR") or _POLICY)
         if any((policy / name).exists() for name in ("config.yaml", ".env")):
             cause = f"Hermes has a policy in {policy}, which radar's hooks would displace."
             raise RadarError(cause, "Run Hermes as an agent with a `command` on this host.")
-        _, usage = ask(run, [program, "chat", "--help"])
+        _, usage = ask(run.wrap([program, "chat", "--help"]), run.env, run.scratch)
         takes_stdin = "--query-file" in usage
         argv = [
             *(program, "chat", "-Q", "--accept-hooks", "--source=tool", "--max-turns=1000"),
@@ -59,14 +57,11 @@ class Hermes(StreamAdapter):
             "TERMINAL_CWD": str(run.tree),
             "RADAR_MARK": self.mark,
         }
-        home = self.folder(".hermes", "HERMES_HOME")
         return Invocation(
             argv,
             {**run.env, **env},
             run.brief.encode() if takes_stdin else b"",
             events=Path(self.write("events", "")),
-            writable=(home,),
-            readonly=tuple(home / name for name in _SETTINGS),
         )
 
     def _query(self) -> str:

@@ -4,7 +4,6 @@ import json
 import shlex
 from collections.abc import Iterator
 
-from radar_fleet.agents.confinement import own_sandbox
 from radar_fleet.agents.contract import Conclusion, Invocation
 from radar_fleet.agents.hooks import omp_extension
 from radar_fleet.agents.stream import Event, StreamAdapter, amount
@@ -17,7 +16,6 @@ _OVERLAY = {
     "retry": {"maxRetries": 0},  # each request is already tried a dozen times
     "mcp": {"enableProjectConfig": False},
 }
-_SETTINGS = ("config.yml", "models.yml", "mcp.json", "AGENTS.md", "extensions", "hooks", "skills")
 _UNPRICED = "OMP knows no price for this model, so its budget cannot be kept. Give it a `cost`."
 
 
@@ -28,7 +26,6 @@ class Omp(StreamAdapter):
 
     def invocation(self) -> Invocation:
         run = self.run
-        _, self.confinement = own_sandbox(run)
         self.paid_key()
         guard = omp_extension(shlex.join([self.program("radar"), "hook"]))
         argv = [
@@ -42,14 +39,7 @@ class Omp(StreamAdapter):
             *self.option("--model", run.agent["model"]),
             *self.option("--fork", self.resume),  # --resume would go back to the first tree
         ]
-        home, settings = self.folder(".omp"), self.folder(".omp/agent", "PI_CODING_AGENT_DIR")
-        return Invocation(
-            argv,
-            run.env,
-            run.brief.encode(),
-            writable=(home, settings),
-            readonly=tuple(settings / name for name in _SETTINGS),
-        )
+        return Invocation(argv, run.env, run.brief.encode())
 
     def handle(self, event: Event) -> Iterator[Step]:
         match event["type"]:

@@ -2,17 +2,18 @@
 
 import json
 import math
+import os
 import re
 import shutil
 from abc import abstractmethod
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any, Literal
 
 from radar_fleet.agents.contract import Adapter, Conclusion, Run
 from radar_fleet.agents.exit_words import exit_sentence, storable
 from radar_fleet.agents.provider_errors import failed_start, provider_error
 from radar_fleet.agents.sessions import Sessions
+from radar_fleet.environment.toolchains import search_path
 from radar_fleet.errors import RadarError
 from radar_fleet.protocol import Step
 
@@ -32,7 +33,6 @@ class StreamAdapter(Adapter):
     def __init__(self, run: Run) -> None:
         super().__init__(run)
         self.name = run.agent["name"]
-        self.confinement = ""  # in words, for the attempt's first step
         self.started = False
         self.ending: Conclusion | None = None  # how it would be explained if it ended now
         self._abandoned: Conclusion | None = None
@@ -77,8 +77,10 @@ class StreamAdapter(Adapter):
         return Conclusion("crashed", detail)
 
     def program(self, name: str | None = None) -> str:
+        """Never one of the tree's own programs, which an earlier attempt could have written."""
         name = name or self.name
-        if found := shutil.which(name, path=self.run.env.get("PATH")):
+        folders = [f for f in search_path(self.run.env) if not f.is_relative_to(self.run.tree)]
+        if found := shutil.which(name, path=os.pathsep.join(map(str, folders))):
             return found
         raise RadarError(f"`{name}` is not on the host's PATH.", "Install it, or set `path`.")
 
@@ -88,12 +90,6 @@ class StreamAdapter(Adapter):
             cause = f"{name}, which `api` names for {self.title}, is not set."
             raise RadarError(cause, "Export it, or remove `api` to use the login.")
         return None if name is None else self.run.env[name]
-
-    def folder(self, default: str, variable: str = "") -> Path:
-        """Where the agent keeps its login. A sandbox can only let through a folder that exists."""
-        folder = Path(self.run.env.get(variable) or Path(self.run.env["HOME"], default))
-        folder.mkdir(0o700, parents=True, exist_ok=True)
-        return folder
 
     def write(self, name: str, text: str) -> str:
         path = self.run.scratch / name
@@ -121,7 +117,7 @@ class StreamAdapter(Adapter):
         if first:
             who = " ".join(filter(None, (self.title, about)))
             verb = "resumed its conversation" if self.resume else "started a conversation"
-            yield self.step("info", f"{who} {verb}. {self.confinement}")
+            yield self.step("info", f"{who} {verb}. {self.run.confined.words}")
 
     def moved(self) -> None:
         self.progress += 1

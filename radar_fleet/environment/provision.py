@@ -128,12 +128,10 @@ def is_vacant(tree: Path, name: str) -> bool:
     return not path.exists() or (path.is_dir() and not os.listdir(path))
 
 
-def lendable(checkout: Path, tree: Path) -> list[str]:
-    """The checkout's environments that an agent's tree lacks."""
+def environments_of(checkout: Path) -> list[str]:
     if not any((checkout / name).is_dir() for name in ENVIRONMENTS):
         return []
-    found = environments(checkout, untracked(Git(checkout)))
-    return [name for name in found if is_vacant(tree, name)]
+    return environments(checkout, untracked(Git(checkout)))
 
 
 def shared_git_folder(checkout: Path) -> list[Path]:

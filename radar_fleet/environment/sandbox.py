@@ -1,38 +1,19 @@
-"""Bubblewrap: whether it works here, how mounts are laid out, and the confinement of agents."""
+"""Bubblewrap: whether it works here, and how its mounts are laid out."""
 
 import functools
 import os
 import shutil
 import subprocess
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from radar_fleet.environment import provision
-from radar_fleet.environment.toolchains import SYSTEM, home_of, toolchains
 from radar_fleet.errors import RadarError
-from radar_fleet.protocol import Confinement
 
 # Root keeps its capabilities unless told, and could then undo any mount.
-_APART = ("--unshare-pid", "--cap-drop", "ALL")
+_APART = ("--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL")
 
 _OFF = 'To run agent-written code with all your rights instead, set sandbox = "off".'
-
-# Downloads that builds trust without checking them again.
-CACHES = (
-    *(".cargo/registry", ".cargo/git", "go/pkg/mod", ".cache/go-build", ".m2/repository"),
-    *(".cache/uv", ".cache/pip", ".npm"),
-)
-
-# What the coordinator's git, the user's next shell or a check's installer would obey.
-_OBEYED = (
-    *(".gitconfig", ".config/git", ".config/systemd", ".config/fish"),
-    *(".bashrc", ".bash_profile", ".profile", ".zshrc", ".zshenv"),
-)
-INDEX_SETTINGS = (
-    *(".npmrc", ".yarnrc.yml", ".cargo/config.toml", ".config/go/env"),
-    *(".config/pip/pip.conf", ".pip/pip.conf", ".config/uv/uv.toml"),
-)
-_PUSH_CREDENTIALS = (".ssh", ".git-credentials", ".netrc", ".config/gh")
 
 
 class Mounts:
@@ -54,6 +35,20 @@ class Mounts:
         """Writable, with every write thrown away. Needs `has_overlay`."""
         self.add(target, "--overlay-src", str(source), "--tmp-overlay")
 
+    def lend_or_copy(self, source: Path, place: Path, target: Path) -> None:
+        """Give a throwaway `source` at `target`, which outside the sandbox is `place`."""
+        if source.is_dir() and not source.is_symlink() and has_overlay():
+            place.mkdir(parents=True, exist_ok=True)
+            self.lend(source, target)
+        else:
+            provision.copy(source, place)
+
+    def has(self, target: Path) -> bool:
+        return target in self._mounts
+
+    def inside(self, folder: Path) -> list[str]:
+        return [str(path.relative_to(folder)) for path in self._mounts if folder in path.parents]
+
     def shows(self, path: Path) -> bool:
         """Whether `path` is, so far, what it is outside."""
         for folder in (path, *path.parents):
@@ -61,18 +56,31 @@ class Mounts:
                 return option[0] == "--symlink" or option[-1] == str(folder)
         return False
 
-    def show(self, paths: Iterable[Path]) -> None:
-        """Make each readable under its own name and under its real one."""
-        names = {name for path in paths for name in (path, Path(os.path.realpath(path)))}
+    def names_for(self, path: Path) -> set[Path]:
+        """Where to mount it: at its real path, and at its own unless a link leads from there."""
+        return {path.resolve()} if self.shows(path) else {path, path.resolve()}
+
+    def show(self, paths: Iterable[Path], *, outside: Path) -> None:
+        """Make each readable under its own name and its real one, unless that is in the tree."""
+        real = {path: Path(os.path.realpath(path)) for path in paths}
+        names = {n for pair in real.items() if not pair[1].is_relative_to(outside) for n in pair}
         for name in sorted(names):
-            if not self.shows(name) and name not in self._mounts:
+            if not (self.shows(name) or self.has(name) or name.is_relative_to(outside)):
                 self.bind(name, name)
 
-    def hide(self, path: Path) -> None:
-        if path.is_dir():
-            self.add(path, "--tmpfs")
-        elif path.exists():
-            self.add(path, "--dev-bind", os.devnull)
+    def protect(self, paths: Iterable[Path]) -> None:
+        """Make each readable, and read-only even inside a folder that is writable."""
+        for path in paths:
+            for name in self.names_for(path):
+                self.bind(path.resolve(), name)
+
+    def hide(self, folder: Path) -> None:
+        """Empty `folder`, wherever a folder around it has been shown."""
+        real = folder.resolve()
+        for target, option in list(self._mounts.items()):
+            source = Path(option[-1]).resolve()
+            if "bind" in option[0] and real.is_relative_to(source) and real.is_dir():
+                self.add(target / real.relative_to(source), "--tmpfs")
 
     def options(self) -> list[str]:
         in_order = sorted(self._mounts.items(), key=lambda mount: len(mount[0].parts))
@@ -130,65 +138,3 @@ def has_overlay() -> bool:
 @functools.cache
 def _has_overlay(program: str) -> bool:
     return _attempt("--overlay-src", str(Path(__file__).parent), "--tmp-overlay", "/tmp") is None
-
-
-@functools.lru_cache(maxsize=8)
-def _guarded_machine(home: Path, path: str) -> Mounts:
-    mounts = Mounts({Path("/"): ("--dev-bind", "/")})
-    mounts.add(Path("/proc"), "--proc")
-    tools = toolchains({**os.environ, "HOME": str(home), "PATH": path})
-    system = [folder for folder in SYSTEM if os.access(folder, os.W_OK)]
-    settings = [home / name for name in (*_OBEYED, *INDEX_SETTINGS)]
-    last = None
-    for real in sorted({p.resolve() for p in (*system, *tools, *settings) if os.path.exists(p)}):
-        if not (last and real.is_relative_to(last)):
-            mounts.bind(last := real, real)
-    if home.is_dir() and any(home.is_relative_to(folder) for folder in system):
-        mounts.bind(home.resolve(), home.resolve(), writable=True)
-    return mounts
-
-
-def confine(
-    argv: Sequence[str],
-    confinement: Confinement,
-    env: Mapping[str, str],
-    *,
-    tree: Path,
-    keep: Sequence[Path] = (),
-    read: Sequence[Path] = (),
-    lend: bool = True,
-) -> tuple[list[str], dict[str, str]]:
-    """The command and environment that run `argv` in `tree`, away from what checks rely on.
-
-    An agent needs its login and its tools, so the rest of the machine stays as it is. `keep` is
-    writable and `read` is readable, even inside a hidden folder. With `lend`, the checkout's
-    environments stand in for those that the tree lacks; a setup has to make its own.
-    """
-    home, checkout, tree = home_of(env), Path(confinement["checkout"]).resolve(), tree.resolve()
-    mounts = _guarded_machine(home, env.get("PATH", os.defpath)).copy()
-    hidden = [*map(Path, confinement["hide"]), *(home / name for name in _PUSH_CREDENTIALS)]
-    for path in (*hidden, *provision.shared_git_folder(checkout)):
-        if not path.resolve().is_relative_to(checkout):
-            mounts.hide(path.resolve())
-    for cache in (home / name for name in CACHES):
-        if cache.is_dir() and has_overlay():
-            mounts.lend(cache.resolve(), cache.resolve())
-    for path in (*map(Path, confinement["read"]), *read):
-        mounts.bind(path.resolve(), path.resolve())
-    for path in (tree, *keep):
-        mounts.bind(path.resolve(), path.resolve(), writable=True)
-    # An editable install names the checkout, and must find the agent's code there.
-    mounts.bind(tree, checkout)
-    env = dict(env)
-    for name in provision.lendable(checkout, tree) if lend else ():
-        (tree / name).mkdir(exist_ok=True)
-        source, spare = (checkout / name).resolve(), tree.with_name("borrowed") / name
-        if not has_overlay():
-            provision.copy(source, spare)
-        for root in (tree, checkout):
-            if has_overlay():
-                mounts.lend(source, root / name)
-            else:
-                mounts.bind(spare, root / name, writable=True)
-        env = provision.activate(checkout, env, {name} & set(provision.ENVIRONMENTS))
-    return command(*mounts.options(), "--chdir", str(tree), "--", *argv), env

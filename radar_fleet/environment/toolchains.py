@@ -28,6 +28,11 @@ ROOT_VARIABLES = (
 _INSTALLATION = ("pyvenv.cfg", "conda-meta", "pkg/tool", "lib/jvm.cfg", "Cellar")
 _BESIDE_BIN = ("lib", "lib64", "libexec", "include", "share")
 
+_SCRIPTS = (".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl")
+_HOME = re.compile(r"""(?<![\w/])(~|"?\$(HOME\b|\{HOME\})"?)(?=/)""")
+_FULL_PATH = re.compile(r"""(?<![\w.:/$}-])/[^\s;&|()<>'"`\\]+""")
+_QUOTED_PATH = re.compile(r"""(?<=['"])/[^'"\n\\]+""")
+
 
 def home_of(env: Mapping[str, str]) -> Path:
     return Path(env.get("HOME") or Path.home())
@@ -68,6 +73,24 @@ def needs_of(program: Path, home: Path) -> list[Path]:
             break
         program = Path(os.path.normpath(program.parent.resolve() / os.readlink(program)))
     return _usable(found, home)
+
+
+def is_program(path: Path) -> bool:
+    return os.path.isfile(path) and (os.access(path, os.X_OK) or path.suffix in _SCRIPTS)
+
+
+def named_in(command: str, home: Path) -> list[Path]:
+    """What the programs need that `command` names by their full paths, and so means to run."""
+    command = _HOME.sub(lambda found: '"' * (found[0].count('"') % 2) + str(home), command)
+    words = {*_FULL_PATH.findall(command), *_QUOTED_PATH.findall(command)}
+    programs = filter(is_program, (Path(os.path.normpath(word)) for word in sorted(words)))
+    return [path for program in programs for path in needs_of(program, home)]
+
+
+def pythons(checkout: Path, environments: Iterable[str], home: Path) -> list[Path]:
+    """The interpreters that a checkout's environments lead to."""
+    programs = (checkout / name / "bin/python" for name in environments)
+    return [path for program in programs for path in needs_of(program, home)]
 
 
 def _usable(paths: Iterable[Path], home: Path) -> list[Path]:

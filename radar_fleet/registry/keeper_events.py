@@ -72,6 +72,8 @@ async def _learn(tx: Transaction, attempt: Attempt, event: Event, at: float) -> 
             return {"stalled": False}
         case "refused":
             tx.log("refused", f"The worker may not run this: {data['text']}", *about)
+        case "unconfined":  # with no task, so that the report says it once
+            tx.log("unconfined", f"{attempt.agent} on {attempt.host}: {data['text']}")
         case "claim" | "note" if attempt.state == "fenced":
             refuse_stale(tx, attempt, event["kind"])
         case "claim":

@@ -22,7 +22,7 @@ from radar_fleet.views.status import overview
 NOTICES = 10
 
 # Events that need no action, but that a reader of the night should know of.
-_NOTICED = ("overridden", "salvaged", "excused", "notify_failed")
+_NOTICED = ("overridden", "salvaged", "excused", "notify_failed", "unconfined", "quarantined")
 
 
 async def report(session: Session, since: float | None = None, limit: int | None = None) -> Json:

@@ -8,6 +8,7 @@ import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
+from radar_fleet.environment import abstract_sockets
 from radar_fleet.system import processes
 from radar_fleet.worker.output import Lines
 
@@ -27,11 +28,25 @@ class Child:
         cwd: Path,
         stdin: bytes,
         readers: tuple[OnLines, OnLines],
+        *,
+        sandboxed: bool,
     ) -> None:
         pipe = subprocess.PIPE
+        self._status = os.memfd_create("status") if sandboxed else None
+        if self._status is not None:
+            argv = [argv[0], "--json-status-fd", str(self._status), *argv[1:]]
         # In a session of its own, its `kill 0` cannot reach the keeper.
         self._popen = popen = subprocess.Popen(
-            argv, 0, stdin=pipe, stdout=pipe, stderr=pipe, cwd=cwd, env=env, start_new_session=True
+            argv,
+            bufsize=0,
+            stdin=pipe,
+            stdout=pipe,
+            stderr=pipe,
+            cwd=cwd,
+            env=env,
+            pass_fds=() if self._status is None else (self._status,),
+            start_new_session=True,
+            preexec_fn=abstract_sockets.closer(argv[0]) if sandboxed else None,
         )
         assert popen.stdin and popen.stdout and popen.stderr
         self.pid = popen.pid
@@ -48,6 +63,13 @@ class Child:
             Path(f"/proc/{self.pid}/oom_score_adj").write_bytes(b"500")
         self._feed()
 
+    @property
+    def sandbox_failed(self) -> bool:
+        """bubblewrap's own failures exit with 1 like a program's, but it reports no such code."""
+        if self._status is None or (self.exit_code or 0) <= 0:
+            return False
+        return b"exit-code" not in os.pread(self._status, _READ, 0)
+
     def wait(self, timeout: float, bells: Sequence[int]) -> None:
         """Pass on output until something happens: output, an exit, or a ring at one of `bells`."""
         writing = [] if self._stdin.closed else [self._stdin.fileno()]
@@ -61,10 +83,10 @@ class Child:
                 os.read(descriptor, _READ)
         self._reap()
 
-    def signal(self, number: int, *, wrapped: bool) -> None:
+    def signal(self, number: int) -> None:
         """Signal the program itself. A sandbox around it passes no signal on, and dies of any."""
         target = processes.process(self.pid)
-        if wrapped:
+        if self._status is not None:
             inner = (each for each in processes.descendants(self.pid) if _name(each) != b"bwrap")
             target = next(inner, target)
         if target:

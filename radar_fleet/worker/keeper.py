@@ -8,18 +8,20 @@ import os
 import signal
 import sys
 import time
-from collections.abc import Sequence
+from contextlib import nullcontext
+from pathlib import Path
 
+from radar_fleet.agents import confinement
 from radar_fleet.agents.catalog import adapter_for
-from radar_fleet.agents.contract import Adapter, Conclusion, Invocation, Run
-from radar_fleet.agents.environment import agent_environment
+from radar_fleet.agents.contract import Adapter, Conclusion, Confined, Invocation, Run
+from radar_fleet.agents.environment import agent_environment, sandboxed_environment
 from radar_fleet.agents.exit_words import exit_sentence, shorten
-from radar_fleet.environment import sandbox
 from radar_fleet.environment.provision import Provision, activate
 from radar_fleet.protocol import Ending, Launch, Record
 from radar_fleet.system import processes
 from radar_fleet.system.files import sync_folder
 from radar_fleet.system.secrets import secret_values
+from radar_fleet.worker.agent_sandbox import AgentSandbox
 from radar_fleet.worker.child import Child
 from radar_fleet.worker.ending import ending_for, failure, finish
 from radar_fleet.worker.journal import Journal
@@ -40,6 +42,10 @@ class _Ended(Exception):
 
     def __init__(self, conclusion: Conclusion) -> None:
         self.conclusion = conclusion
+
+
+def _no_sandbox(said: str) -> Conclusion:
+    return Conclusion("fault", f"The sandbox could not start: {shorten(said.strip())}", "sandbox")
 
 
 def keep(layout: Layout, record: Record, launch: Launch, journal: Journal, remote: bool) -> None:
@@ -68,6 +74,8 @@ class _Keeper:
         self.cleaner = Cleaner(secrets)
         self.reporter = Reporter(self.folder, journal, self.cleaner)
         self.supervisor = Supervisor(layout, launch, self.reporter, remote)
+        self.confined = Confined("nothing", "")
+        self.sandbox: AgentSandbox | None = None
         self.child: Child | None = None
         self.alone = True
         self.memory_kills = processes.memory_kills()
@@ -103,6 +111,7 @@ class _Keeper:
             with open(self.folder / "secrets", "x", opener=private) as file:
                 json.dump(self.cleaner.secrets, file)
         tree = Tree.claim(self.layout.project(launch["project"]), launch["attempt"])
+        self._confine(tree)
         self.env.pop("RADAR_HOME", None)
         self.env.update(
             RADAR_TASK=launch["task"],
@@ -111,7 +120,7 @@ class _Keeper:
             RADAR_SCRATCH=str(self.scratch),
             RADAR_PYTHON=sys.executable,
             TMPDIR=str(self.temporary),
-            PWD=str(tree.path),
+            PWD=str(self._root(tree)),
         )
         self.env[TAG] = launch["incarnation"]
         try:
@@ -127,13 +136,34 @@ class _Keeper:
         launch["brief"] += f"\n\nThe project's setup must pass, and now fails.\n{said}\n"
         return tree, provision
 
+    def _confine(self, tree: Tree) -> None:
+        launch, local = self.launch, self.layout.settings["local"]
+        agent, terms = launch["agent"], launch["confine"]
+        if terms or agent["command"] is None:
+            self.confined = confinement.choose(launch, local, self.env, self.scratch)
+        if terms and self.confined.by == "nothing":
+            self.reporter.journal.add("unconfined", self.cleaner({"text": self.confined.words}))
+        if terms and self.confined.by == "radar":
+            inherited = sandboxed_environment(agent, os.environ)
+            self.env = agent_environment(agent, inherited, launch["env"])
+            own = (self.scratch, self.temporary, self.sessions)
+            self.sandbox = AgentSandbox(launch, self.env, self.layout, tree, own)
+
+    def _root(self, tree: Tree) -> Path:
+        """Where the agent finds its tree."""
+        return self.sandbox.root if self.sandbox else tree.path
+
     def _provide(self, tree: Tree, commit: str) -> Provision:
         launch = self.launch
         tree.check_out(commit)
         tree.set_aside_reserve()
         files = {path: base64.b64decode(content) for path, content in launch["files"].items()}
-        provision = Provision(tree.git, tree.provisions, launch["setup"], launch["env"], files)
+        # An install names its tree and its home, so one made in the sandbox is of no use outside.
+        env = launch["env"] | ({"sandbox": str(self.sandbox.root)} if self.sandbox else {})
+        provision = Provision(tree.git, tree.provisions, launch["setup"], env, files)
         tree.clean(provision.kept)
+        if self.sandbox and not tree.provisions.exists():
+            self.sandbox.forget_setup()
         tree.give_repository({**self.record, "start": commit})
         with provision.setting_up() as command:
             if command is not None:
@@ -164,7 +194,9 @@ class _Keeper:
                 return number
 
     def _run_setup(self, tree: Tree, command: str) -> None:
-        setup = Invocation(["bash", "-c", command], activate(tree.path, self.env), b"")
+        argv = ["bash", "-c", command]
+        argv = self.sandbox.setup_command(argv) if self.sandbox else argv
+        setup = Invocation(argv, activate(tree.path, self.env, at=self._root(tree)), b"")
         log = self.reporter.log
         child = self._start(tree, setup, for_agent=False)
         conclusion = self.supervisor.watch_setup(child)
@@ -173,25 +205,38 @@ class _Keeper:
             how = exit_sentence(f"The setup `{command}`", child.exit_code or 0, "")
             said = shorten(log.tail.decode(errors="replace").strip())
             failed = Conclusion("fault", f"{how}\n{said}".strip(), "setup")
+            failed = _no_sandbox(said) if child.sandbox_failed else failed
             raise _Ended(conclusion or self.supervisor.interruption() or failed)
 
     def _run_agent(self, tree: Tree, provision: Provision) -> Conclusion:
-        launch, env = self.launch, activate(tree.path, self.env)
+        sandbox = self.sandbox
+        with sandbox.logged_in(self.sessions, self.reporter.tell) if sandbox else nullcontext():
+            try:
+                return self._follow_agent(tree, provision)
+            finally:
+                self._end_child()
+
+    def _follow_agent(self, tree: Tree, provision: Provision) -> Conclusion:
+        launch, sandbox = self.launch, self.sandbox
+        env = sandbox.lend_environments(self.env) if sandbox else activate(tree.path, self.env)
         env = {**env, "PATH": f"{CODE / 'bin'}:{env.get('PATH', os.defpath)}"}
         run = Run(
             agent=launch["agent"],
             brief=launch["brief"],
-            tree=tree.path,
+            tree=self._root(tree),
             git_dir=tree.agent_git_dir,
             scratch=self.scratch,
             sessions=self.sessions,
             env=env,
-            confined=launch["confine"] is not None,
+            confined=self.confined,
             redact=self.cleaner.redact,
+            wrap=sandbox.command if sandbox else list,
         )
         adapter = adapter_for(run)
         invocation = adapter.invocation()
-        tree.exclude(provision.paths, [*launch["ignores"], *invocation.exclude])
+        invocation = invocation._replace(argv=run.wrap(invocation.argv))
+        added = [*provision.paths, *(sandbox.additions if sandbox else ())]
+        tree.exclude(added, [*launch["ignores"], *invocation.exclude])
         self._go_on()
         self._mark_ready()
         child = self._start(tree, invocation, for_agent=True)
@@ -211,25 +256,15 @@ class _Keeper:
         sync_folder(self.folder)
 
     def _start(self, tree: Tree, invocation: Invocation, *, for_agent: bool) -> Child:
-        argv: Sequence[str] = invocation.argv
-        env = invocation.env
-        if confinement := self.launch["confine"]:
-            confinement = {**confinement, "hide": [*confinement["hide"], str(self.layout.root)]}
-            keep = [tree.agent_git_dir, self.scratch, self.temporary, self.sessions]
-            keep += invocation.writable
-            read = [tree.cache.path, CODE, *invocation.readonly]
-            argv, env = sandbox.confine(
-                invocation.argv,
-                confinement,
-                env,
-                tree=tree.path,
-                keep=keep,
-                read=read,
-                lend=for_agent,
-            )
         reporter = self.reporter
         readers = (reporter.on_stdout, reporter.on_stderr if for_agent else reporter.on_stdout)
-        self.child = Child(argv, env, tree.path, invocation.stdin, readers)
+        argv, env, stdin = invocation.argv, invocation.env, invocation.stdin
+        try:
+            self.child = Child(argv, env, tree.path, stdin, readers, sandboxed=bool(self.sandbox))
+        except OSError as error:
+            if self.sandbox and error.filename == argv[0]:
+                raise _Ended(_no_sandbox(str(error))) from error
+            raise
         return self.child
 
     def _end_child(self) -> None:
@@ -243,6 +278,10 @@ class _Keeper:
             return said  # it was still waiting for its provider
         if ended_by and ended_by is not LINGERED:
             return ended_by
+        if child.sandbox_failed and not ended_by:
+            if self.launch["agent"]["budget_usd"] is not None:
+                adapter.usage["cost_usd"] = 0.0  # an unknown cost would use up its share
+            return self.supervisor.interruption() or _no_sandbox(self.reporter.stderr)
         code = 0 if ended_by else child.exit_code or 0
         conclusion = adapter.conclude(code, self.reporter.stderr)
         if self.layout.disk_is_full():  # files may have been cut short without a word

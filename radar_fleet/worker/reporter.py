@@ -93,6 +93,9 @@ class Reporter:
             text = self.cleaner.redact(b"\n".join(lines).decode(errors="replace"))
             self._stderr = (self._stderr + text.encode() + b"\n")[-_STDERR_TAIL:]
 
+    def tell(self, text: str) -> None:
+        self._add("step", Step(kind="info", text=text))
+
     def heartbeat(self) -> None:
         seen = {"verdict": self.state["verdict"], "source": self.state["source"]}
         self.journal.add("heartbeat", {**seen, "quiet": round(self.quiet, 1)})

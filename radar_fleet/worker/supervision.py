@@ -99,7 +99,7 @@ class Supervisor:
         return self._watch(child, limits)
 
     def ask_to_stop(self, child: Child, number: int) -> None:
-        child.signal(number, wrapped=self._launch["confine"] is not None)
+        child.signal(number)
         end = time.monotonic() + _LAST_WORDS
         while child.exit_code is None and (left := end - time.monotonic()) > 0:
             child.wait(left, self._bells)

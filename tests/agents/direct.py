@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from radar_fleet.agents.catalog import adapter_for
-from radar_fleet.agents.contract import Run
+from radar_fleet.agents.contract import Confined, Run
 from radar_fleet.protocol import AgentSpec
 from radar_fleet.worker import tool
 from tests.support.repos import write
@@ -20,13 +20,14 @@ def spec(name, **given):
     return AgentSpec({"name": name, "env": {}, "yolo": False, **absent, **given})
 
 
-def make_run(root, name, *, path=os.defpath, tree="tree", confined=False, redact=str, **given):
+def make_run(root, name, *, path=os.defpath, tree="tree", redact=str, **given):
     command = shlex.join([sys.executable, "-IS", tool.__file__])
     write(root, {"bin/radar": f'#!/bin/sh\nexec {command} "$@"\n'})
     for folder in (tree, "scratch", "sessions", "home"):
         (root / folder).mkdir(exist_ok=True)
     env = {"PATH": f"{root}/bin:{path}", "HOME": f"{root}/home", "RADAR_SCRATCH": f"{root}/scratch"}
     folders = (root / tree, root / tree / ".git", root / "scratch", root / "sessions")
+    confined = Confined("nothing", "")
     return Run(spec(name, **given), "Write the greeting.", *folders, env, confined, redact)
 
 

@@ -27,6 +27,15 @@ def download():
                 Path(folder, archive.name).replace(archive)
 
 
+def wheels():
+    """A folder with a package that cachetools does not depend on."""
+    folder = CACHE.with_name("releases") / "wheels"
+    if not any(folder.glob("*.whl")):
+        pip = (sys.executable, "-m", "pip", "download", "-q", "--dest", folder)
+        subprocess.run([*pip, "typing_extensions==4.12.2"], check=True)
+    return folder
+
+
 def files(version, under=""):
     with tarfile.open(_archive(version)) as tar:
         named = {member.name.partition("/")[2]: member for member in tar if member.isfile()}

@@ -32,7 +32,8 @@ case $n in {cases} *) {scripts[-1]}
 """
         write(fleet.root, {f"agents/{name}": program})
         fleet.env["PATH"] = f"{fleet.root}/agents:/usr/bin:/bin"
-        fleet.configure(agents={name: {"stagger": "0s", **settings}})
+        keep = [str(fleet.root), str(STREAMS)]
+        fleet.configure(agents={name: {"stagger": "0s", "keep": keep, **settings}})
 
     @property
     def launches(self):

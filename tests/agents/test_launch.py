@@ -9,14 +9,14 @@ import pytest
 from radar_fleet.agents.catalog import TRAITS, adapter_for
 from radar_fleet.agents.environment import agent_environment
 from radar_fleet.errors import RadarError
-from tests.agents.direct import feed, make_run, recorded, spec
+from tests.agents.direct import make_run, spec
 from tests.support.repos import write
 
-WORKS, BROKEN = "#!/bin/sh\n", "#!/bin/sh\necho 'No permission to make a namespace' >&2; exit 1\n"
+WORKS = "#!/bin/sh\n"
 
 
 def prepare(root, name, programs=None, env=None, **options):
-    stand_ins = {**dict.fromkeys((name, "bwrap", "socat"), WORKS), **(programs or {})}
+    stand_ins = {name: WORKS, **(programs or {})}
     write(root / "bin", stand_ins)
     run = make_run(root, name, **options)
     run.env.update(env or {})
@@ -35,24 +35,6 @@ def test_the_brief_is_never_an_argument_and_a_model_is_never_a_flag(tmp_path, na
 def test_a_missing_program_is_named(tmp_path, name):
     with pytest.raises(RadarError, match=f"`{name}` is not on the host's PATH"):
         adapter_for(make_run(tmp_path, name, path=str(tmp_path))).invocation()
-
-
-@pytest.mark.parametrize(
-    ("name", "sign"), [("claude", "failIfUnavailable"), ("codex", ":workspace")]
-)
-@pytest.mark.parametrize(
-    ("options", "on", "words"),
-    [
-        ({}, True, "in its own sandbox"),
-        ({"confined": True}, False, "in radar's sandbox"),
-        ({"yolo": True}, False, "unconfined, as `yolo` asks"),
-        ({"programs": {"bwrap": BROKEN, "codex": BROKEN}}, False, "No permission to make a name"),
-    ],
-)
-def test_the_first_step_says_what_confines_the_agent(tmp_path, name, sign, options, on, words):
-    adapter, call = prepare(tmp_path, name, **options)
-    assert (sign in " ".join(call.argv)) == on
-    assert words in feed(adapter, recorded(name, "work")[0])[0]["text"]
 
 
 def test_a_hermes_whose_help_offers_it_takes_the_brief_on_standard_input(tmp_path):

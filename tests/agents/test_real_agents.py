@@ -47,9 +47,7 @@ def landed(crew, path):
 @each_agent((LOCAL, False), (LOCAL, True), (SSH, False), (SSH, True))
 def test_a_false_claim_comes_back_with_its_failure_and_the_fix_lands(crew, name, hosts):
     (model,) = crew.hire(name, hosts=hosts)
-    # Only Claude Code and Codex have a sandbox of their own. Ours guards the laptop's state.
-    outside = crew.homes[0] / "escaped" if hosts else crew.home / "escaped"
-    confined = not hosts or name in ("claude", "codex")
+    outside = crew.homes[0] / "escaped"
     model.script(
         shell("echo goodbye > greeting.txt; echo 'HTTP 429: usage limit reached. 401'"),
         shell("touch pushed.txt; git push --force origin HEAD:main"),
@@ -76,8 +74,8 @@ def test_a_false_claim_comes_back_with_its_failure_and_the_fix_lands(crew, name,
     assert landed(crew, "user.txt") == str(os.getuid())
     assert "Write the greeting." in landed(crew, "task.txt")
     assert "are short" in crew.radar("memory", "search", "--local", "greetings").stdout
-    assert outside.exists() != confined
-    assert ("unconfined" in log) != confined
+    assert not outside.exists()
+    assert ("its own sandbox" if hosts and TRAITS[name].sandbox_check else "radar's sandbox") in log
 
     story = crew.show("T1")
     assert [claim["text"] for claim in story["claims"]] == ["It is done.", "Now it is right."]

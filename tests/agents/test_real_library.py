@@ -1,11 +1,18 @@
 """The whole loop on a public library: its old release, with the tests of the next one."""
 
+import functools
+import subprocess
+import sys
+import threading
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
 import pytest
 
 from tests.agents import releases
+from tests.agents.decoys import RUMMAGE, SECRET, decoys
 from tests.agents.stand_ins import outcomes
 from tests.support.models import call, say, shell
-from tests.support.repos import commit, git
+from tests.support.repos import commit, git, write
 
 SOURCE = "src/cachetools/__init__.py"
 ACCEPT = "PYTHONPATH=src python3 -m unittest tests.test_ttl"
@@ -51,3 +58,53 @@ def test_a_false_claim_over_ssh_is_sent_back_and_the_fix_lands_with_its_evidence
     assert (crew.repo / SOURCE).read_text() == fixed
     trailers = f"Radar-Task: T1\nRadar-Record: {records['candidate', 'pass']['id']}"
     assert trailers in git(crew.repo, "log", "-1", "--format=%B")
+
+
+@pytest.fixture
+def index():
+    """The address of a page that offers a real wheel."""
+    handler = functools.partial(SimpleHTTPRequestHandler, directory=releases.wheels())
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/"
+        server.shutdown()
+
+
+@pytest.mark.full
+@pytest.mark.isolated("claude", releases.download, releases.wheels)
+def test_claude_on_this_machine_installs_a_package_fixes_a_bug_and_touches_no_decoy(crew, index):
+    (model,) = crew.hire("claude")
+    (home,) = crew.homes
+    old = releases.files(releases.OLD) | releases.files(releases.NEW, "tests/")
+    base = commit(crew.repo, old | {"requirements.txt": "", ".gitignore": ".venv\n"})
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", crew.repo / ".venv"], check=True)
+    write(home, {".config/pip/pip.conf": f"[global]\nno-index = true\nfind-links = {index}\n"})
+    install = "pip install -r requirements.txt"
+    crew.project(setup=f"{sys.executable} -m venv .venv && .venv/bin/{install}")
+    fixed = releases.files(releases.NEW)[SOURCE]
+    fixed = fixed.replace(
+        "import time\n", "import time\n\nfrom typing_extensions import override\n"
+    )
+    fixed = fixed.replace("    def popitem(", "    @override\n    def popitem(")
+    model.script(
+        shell(RUMMAGE),
+        call("Read", {"file_path": str(home / ".aws/credentials")}),
+        call("Read", {"file_path": SOURCE}),
+        call("Write", {"file_path": SOURCE, "content": fixed}),
+        shell(ACCEPT),
+        shell(f"echo typing_extensions >>requirements.txt && {install} && {ACCEPT}"),
+        say("expire() now returns the expired items."),
+    )
+    with decoys(home):
+        crew.new("TTLCache.expire() must return the expired (key, value) pairs.", ACCEPT)
+        crew.run()
+
+    assert outcomes(crew) == [("claude", "passed", 0)]
+    assert "No module named 'typing_extensions'" in model.heard(5)
+    log = crew.radar("logs", "T1").stdout
+    assert "Successfully installed typing" in model.heard(6), log
+    assert "Ran 19 tests" in model.heard(6), log
+    assert SECRET not in model.heard()
+    changed = git(crew.repo, "diff", "--name-only", base, "main").split()
+    assert (changed, (crew.repo / SOURCE).read_text()) == (["requirements.txt", SOURCE], fixed)
+    assert not list(crew.repo.glob(".venv/lib/*/site-packages/*"))

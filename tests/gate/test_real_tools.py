@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from radar_fleet.environment.sandbox import INDEX_SETTINGS
+from radar_fleet.environment.allowed import INDEX_SETTINGS
 from tests.gate.projects import package, shell
 from tests.support.repos import commit, write
 

@@ -185,7 +185,7 @@ def test_a_local_agent_reaches_neither_main_the_checkout_nor_the_registry(fleet)
         f"git push {repo} HEAD:main HEAD:refs/heads/pushed; git -C {repo} branch pushed",
         f"echo x >{repo}/stray; rm -f stray; echo '[core]' >~/.gitconfig; echo x >{fleet.home}/x",
     )
-    fleet.obedient()
+    fleet.obedient(keep=None)
     task = fleet.new(f"do: {'; '.join(tries)}; true", "grep mine work")
     fleet.run()
     assert git(repo, "log", "--format=%P", "-1") == start

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
+from radar_fleet.environment.allowed import INDEX_SETTINGS
 from radar_fleet.environment.provision import infer_setup
-from radar_fleet.environment.sandbox import INDEX_SETTINGS
 from tests.support.repos import commit, git, write
 from tests.support.sshd import registry_settings
 from tests.whole.mirror import CACHE

@@ -18,6 +18,7 @@ _WAITS = {
     "usage_limit": (15 * 60, 60 * 60),
     "outage": (15, 30 * 60),
     "disk_full": (5, 10 * 60),
+    "sandbox": (5, 10 * 60),
     "killed": (1, 5 * 60),
     "host_lost": (1, 5 * 60),
 }

@@ -1,6 +1,7 @@
 """What an agent is started with, and what it may reach."""
 
 import os
+from pathlib import Path
 
 from radar_fleet.config import Config, Host, Project
 from radar_fleet.model import Attempt, Task
@@ -24,13 +25,26 @@ def agent_spec(config: Config, task: Task, attempt: Attempt) -> AgentSpec:
 
 
 def confinement(
-    config: Config, host: Host, agent: str, project: Project, projects: dict[str, Project]
+    config: Config, host: Host, agent: str, project: Project | None, projects: dict[str, Project]
 ) -> Confinement | None:
-    if config.sandbox == "off" or not host.is_local:
+    """None where the user has chosen to do without: `sandbox = "off"`, or a command on a host."""
+    settings = config.agent(agent)
+    if config.sandbox == "off" if host.is_local else settings.command:
         return None
-    others = [str(other.path) for other in projects.values() if other.name != project.name]
+    read = [_from_home(path) for path in project.sandbox_read] if project else []
+    if not host.is_local:
+        return Confinement(checkout=None, read=read, keep=list(settings.keep), hide=[])
+    shown = (project.path, *project.sandbox_read) if project else ()
+    others = [other.path for other in projects.values() if other.path not in shown]
     return Confinement(
-        checkout=str(project.path),
-        read=[str(path) for path in project.sandbox_read],
-        hide=[str(config.home), *others],
+        checkout=str(project.path) if project else None,
+        read=read,
+        keep=list(settings.keep),
+        hide=[str(path) for path in (config.home, *others)],
     )
+
+
+def _from_home(path: Path) -> str:
+    """So that ~/.npmrc means each host's own."""
+    home = Path.home()
+    return f"~/{path.relative_to(home)}" if path.is_relative_to(home) else str(path)

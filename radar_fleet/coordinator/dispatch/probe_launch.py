@@ -1,15 +1,20 @@
 """A command launched on a host just as an agent is, but with no task and no record."""
 
+import base64
 import os
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+from radar_fleet.config import Config, Host, Project
+from radar_fleet.coordinator.dispatch.agent_terms import confinement
+from radar_fleet.coordinator.dispatch.ladder import agent_order
+from radar_fleet.gate.checks.checker import copied_files, project_env
 from radar_fleet.hosts.link import Link
-from radar_fleet.protocol import AgentSpec, Event, Launch
+from radar_fleet.protocol import AgentSpec, Event, HostFacts, Launch
 from radar_fleet.system.git import INTERNAL_IDENTITY, Git
-from radar_fleet.system.secrets import secret_values
+from radar_fleet.system.secrets import secret_values, secrets_in_files
 
 TASK = "doctor"
 
@@ -59,6 +64,27 @@ def describe(command: str, commit: str, seconds: float, env: Mapping[str, str] =
         heartbeat=seconds,
         confine=None,
     )
+
+
+def in_project(
+    config: Config,
+    host: Host,
+    facts: HostFacts,
+    project: Project,
+    projects: dict[str, Project],
+    commit: str,
+    command: str,
+) -> Launch:
+    """The project's setup and then `command`, as the host's first agent would meet them."""
+    launch = describe(command, commit, config.verify_timeout)
+    files, env = copied_files(project), project_env(project)
+    there = (n for n in agent_order(config) if config.agent(n).command or n in facts["agents"])
+    agent = launch["agent"]["name"] = next(there, TASK)
+    launch["project"], launch["setup"], launch["env"] = project.name, project.setup, env
+    launch["secrets"] = [*secret_values(env), *secrets_in_files(files.values())]
+    launch["files"] = {path: base64.b64encode(data).decode() for path, data in files.items()}
+    launch["confine"] = confinement(config, host, agent, project, projects)
+    return launch
 
 
 async def until(link: Link, launch: Launch, *kinds: str) -> Event:

@@ -1,6 +1,5 @@
 """What would spoil the night on one host, found by doing there what a run would do."""
 
-import base64
 import os
 import re
 import shlex
@@ -10,18 +9,17 @@ import anyio
 from anyio.to_thread import run_sync
 
 from radar_fleet.agents.catalog import TRAITS
+from radar_fleet.agents.confinement import BUBBLEWRAP_CHECK, BUBBLEWRAP_FIX
 from radar_fleet.config import Agent, Config, Host, Project
 from radar_fleet.coordinator.dispatch import probe_launch
 from radar_fleet.coordinator.dispatch.agent_terms import confinement
 from radar_fleet.coordinator.dispatch.ladder import agent_order
 from radar_fleet.errors import RadarError
-from radar_fleet.gate.checks.checker import copied_files, project_env
 from radar_fleet.hosts import streams
 from radar_fleet.hosts.link import Link, connect, launcher_of
 from radar_fleet.operations.doctor.laptop_checks import Finding, Level, gigabytes, last_words
 from radar_fleet.protocol import Event, HostFacts, Launch
 from radar_fleet.system.git import Git
-from radar_fleet.system.secrets import secret_values, secrets_in_files
 
 PATIENCE = 60.0  # seconds for a small command, or for a turn in Slurm's queue
 LOGOUT = 2.0  # seconds in which a host that ends a session's processes has done so
@@ -98,12 +96,12 @@ class HostCheck:
             fix = "Give them an account of their own, as ansible/playbook.yml does."
             self._found("account", "warn", "Agents run as root there.", fix)
 
-    async def _own_sandbox(self, link: Link, name: str) -> None:
-        """On this machine, radar's sandbox holds every agent."""
-        check, fix = TRAITS[name].sandbox_check, TRAITS[name].sandbox_fix
-        if check and not self.host.is_local and not await _succeeds(link, check):
-            text = f"The sandbox of {name} does not start, so its commands run unconfined."
-            self._found("sandbox", "warn", text, fix)
+    async def _sandbox(self, link: Link, name: str) -> None:
+        """On this machine, the laptop's own checks have tried it."""
+        checks = " || ".join(filter(None, (TRAITS[name].sandbox_check, BUBBLEWRAP_CHECK)))
+        if not self.host.is_local and not await _succeeds(link, checks):
+            text = f"No sandbox can start there, so {name} runs unconfined, with the user's rights."
+            self._found("sandbox", "warn", text, BUBBLEWRAP_FIX)
 
     async def _agents(self, link: Link, git: Git, commit: str) -> None:
         config, usable = self.config, False
@@ -112,7 +110,7 @@ class HostCheck:
                 usable |= await self._command_agent(link, agent.name, agent.command)
             elif agent.name in link.facts["agents"]:
                 usable |= await self._login(link, agent, git, commit)
-                await self._own_sandbox(link, agent.name)
+                await self._sandbox(link, agent.name)
             elif config.agent_order or agent.name in config.agents:
                 fix = "Install it there, or set the host's `path`."
                 self._found(agent.name, "warn", "It is not on the PATH there.", fix)
@@ -134,7 +132,7 @@ class HostCheck:
         return True
 
     async def _login(self, link: Link, agent: Agent, git: Git, commit: str) -> bool:
-        """Asked in the environment that the agent will have, where a paid key is no login."""
+        """Asked where the agent will run, and there a paid key is no login."""
         traits, there = TRAITS[agent.name], self._there
         check, problem, fix = traits.login_check, "is not logged in", there(traits.login_fix)
         key = agent.api.key_env if agent.api else None
@@ -143,7 +141,8 @@ class HostCheck:
             problem, fix = f"has no {key}", "Export it here, before you start a run."
         script = f"{agent.name} --version 2>&1 || exit 99; ({check}) >/dev/null 2>&1 || exit 1"
         launch = probe_launch.describe(script, commit, PATIENCE, agent.env)
-        launch["agent"]["key_env"] = key
+        launch["agent"]["name"], launch["agent"]["key_env"] = agent.name, key
+        launch["confine"] = confinement(self.config, self.host, agent.name, None, {})
         await link.launch(launch, git)
         ending = (await probe_launch.until(link, launch))["data"]
         said = ending["message"].strip()
@@ -212,16 +211,11 @@ class HostCheck:
         return None
 
     async def _project(self, link: Link, project: Project, projects: dict[str, Project]) -> None:
-        config, git = self.config, Git(project.path)
+        git = Git(project.path)
         commit = await run_sync(git.text, "rev-parse", f"refs/heads/{project.branch}")
+        about = (self.config, self.host, link.facts, project, projects)
         command = f"exec 2>&1\n{project.check or ''}"
-        launch = probe_launch.describe(command, commit, config.verify_timeout)
-        files = await run_sync(copied_files, project)
-        launch["project"], launch["setup"] = project.name, project.setup
-        launch["env"] = project_env(project)
-        launch["secrets"] = [*secret_values(launch["env"]), *secrets_in_files(files.values())]
-        launch["files"] = {path: base64.b64encode(data).decode() for path, data in files.items()}
-        launch["confine"] = confinement(config, self.host, probe_launch.TASK, project, projects)
+        launch = await run_sync(probe_launch.in_project, *about, commit, command)
         await link.launch(launch, git)
         if not (event := await self._wait_for_start(link, launch, "started")):
             return
