@@ -30,11 +30,12 @@ _OWN_CONFIG = f"""\
 """
 
 # The host's user may have no identity, a signer that asks for a passphrase, or a broken hook.
-# Their line ends would get into every file that the agent's git writes, and land.
+# Their ways with line ends and links would change the files that the agent's git writes.
 _AGENT_CONFIG = """\
 \tbare = false
 \tautocrlf = false
 \teol = lf
+\tsymlinks = true
 \tattributesFile = /dev/null
 \thooksPath = {hooks}
 [user]

@@ -134,9 +134,10 @@ def test_a_reused_tree_keeps_no_line_ends_of_an_attribute_that_is_gone(fleet):
 
 def test_the_git_settings_of_the_hosts_user_change_no_file(fleet):
     on_local(fleet)
+    (fleet.repo / "link").symlink_to("a")
     commit(fleet.repo, {".gitattributes": "b filter=loud\n", "a": "a\n", "b": "b\n"})
-    settings = '[core]\nautocrlf = true\n[filter "loud"]\nsmudge = tr a-z A-Z\n'
+    settings = '[core]\nautocrlf = true\nsymlinks = false\n[filter "loud"]\nsmudge = tr a-z A-Z\n'
     write(fleet.root / "user", {".gitconfig": settings})
-    task(fleet, "rm a b; git checkout -q .; touch done")
+    task(fleet, "rm a b link; git checkout -q .; touch done")
     fleet.run()
     assert landed(fleet) == ["done"]
