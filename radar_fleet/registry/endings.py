@@ -2,7 +2,7 @@
 
 from radar_fleet.model import Attempt, State, Task, salvage_ref
 from radar_fleet.protocol import Ending, Event
-from radar_fleet.registry import decisions, keeper_events, tasks, work
+from radar_fleet.registry import decisions, edits, keeper_events, tasks, work
 from radar_fleet.registry.database import Transaction
 
 
@@ -84,7 +84,7 @@ async def _move_on(
             return await work.send_back(tx, judged, "incomplete", failure, charge=charge)
         task, candidate = await tasks.update(tx, task, failure=failure), None
     elif ran_its_course:
-        if candidate:
+        if candidate and (outcome == "finished" or not await edits.was_redirected(tx, task)):
             said = "says it is done" if outcome == "finished" else f"left work behind: {detail}"
             tx.log("claimed", f"{attempt.agent} {said}", task.id, attempt.id)
             return await work.move(tx, task, State.CLAIMED, **made)
