@@ -29,6 +29,7 @@ from radar_fleet.worker.layout import CODE, TAG, Layout, private, temporary
 from radar_fleet.worker.output import Cleaner
 from radar_fleet.worker.reporter import Reporter
 from radar_fleet.worker.supervision import LINGERED, Supervisor
+from radar_fleet.worker.tracebacks import record_traceback
 from radar_fleet.worker.trees import Tree
 
 _FIRST_LOCAL_SLOT = 100  # the laptop's checks have the numbers below
@@ -55,8 +56,12 @@ def keep(layout: Layout, record: Record, launch: Launch, journal: Journal, remot
         keeper = _Keeper(layout, record, launch, journal, remote)
         ending = keeper.run()
     except Exception as error:
+        record_traceback(journal, error, launch["secrets"])
         ending = Cleaner(launch["secrets"])(ending_for(record, failure(layout, error)))
-    finish(layout, record, journal, ending, keeper is None or keeper.alone)
+    try:
+        finish(layout, record, journal, ending, keeper is None or keeper.alone)
+    except Exception as error:  # the worker will find the keeper gone, and end the attempt
+        record_traceback(journal, error, keeper.cleaner.secrets if keeper else launch["secrets"])
 
 
 class _Keeper:
@@ -87,6 +92,7 @@ class _Keeper:
         except _Ended as ended:
             conclusion = ended.conclusion
         except Exception as error:
+            record_traceback(self.reporter.journal, error, self.cleaner.secrets)
             conclusion = self.supervisor.interruption() or failure(self.layout, error)
         self._end_child()
         self.reporter.log.close()

@@ -15,6 +15,7 @@ from radar_fleet.worker.journal import Journal, lock
 from radar_fleet.worker.keeper import keep
 from radar_fleet.worker.layout import CODE, TAG, Layout, private, read_record
 from radar_fleet.worker.state import KeeperState, read_state
+from radar_fleet.worker.tracebacks import record_traceback
 
 _ENTRY = (
     "import sys; sys.path.insert(0, sys.argv[1]); "
@@ -60,6 +61,7 @@ def start(layout: Layout, record: Record, launch: Launch, held: int) -> None:
                 journal.flush()
             return
     except Exception as error:
+        record_traceback(journal, error, launch["secrets"])
         finish(layout, record, journal, ending_for(record, failure(layout, error)), True)
         return
     keep(layout, record, launch, journal, remote=False)
