@@ -28,7 +28,7 @@ ROOT_VARIABLES = (
 _INSTALLATION = ("pyvenv.cfg", "conda-meta", "pkg/tool", "lib/jvm.cfg", "Cellar")
 _BESIDE_BIN = ("lib", "lib64", "libexec", "include", "share")
 
-_SCRIPTS = (".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl")
+SCRIPTS = (".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl")
 _HOME = re.compile(r"""(?<![\w/])(~|"?\$(HOME\b|\{HOME\})"?)(?=/)""")
 _FULL_PATH = re.compile(r"""(?<![\w.:/$}-])/[^\s;&|()<>'"`\\]+""")
 _QUOTED_PATH = re.compile(r"""(?<=['"])/[^'"\n\\]+""")
@@ -76,7 +76,7 @@ def needs_of(program: Path, home: Path) -> list[Path]:
 
 
 def is_program(path: Path) -> bool:
-    return os.path.isfile(path) and (os.access(path, os.X_OK) or path.suffix in _SCRIPTS)
+    return os.path.isfile(path) and (os.access(path, os.X_OK) or path.suffix in SCRIPTS)
 
 
 def named_in(command: str, home: Path) -> list[Path]:

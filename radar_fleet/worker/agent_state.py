@@ -37,7 +37,7 @@ def shared_folder(
         # No mount can cover a link, or a name with nothing behind it.
         exposed = {path: _link(path) for path in paths if path.is_symlink() or not path.exists()}
         _show_what_settings_use(paths, mounts, home)
-        scripts = [path for path in state.path.iterdir() if toolchains.is_program(path)]
+        scripts = [path for path in state.path.iterdir() if _is_script(path)]
         for folder in mounts.names_for(state.path):
             mounts.bind(state.path, folder, writable=True)
             for path in (*paths, *scripts):
@@ -103,6 +103,11 @@ def _show_what_settings_use(settings: list[Path], mounts: Mounts, home: Path) ->
         for path in (setting, *(setting.iterdir() if setting.is_dir() else ())):
             if (link := _link(path)) and path.exists():
                 mounts.protect([Path(os.path.normpath(path.parent / link)), path.resolve()])
+
+
+def _is_script(path: Path) -> bool:
+    """Some file systems call every file executable, a login too."""
+    return path.suffix in ("", *toolchains.SCRIPTS) and toolchains.is_program(path)
 
 
 def _link(path: Path) -> str | None:

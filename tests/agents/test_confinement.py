@@ -1,5 +1,6 @@
 """What an agent can reach, with decoys in a home of the test's own."""
 
+import ctypes
 import json
 import os
 import shutil
@@ -16,6 +17,7 @@ from tests.gate.projects import make_venv
 from tests.support.repos import commit, write
 
 BROKEN = "#!/bin/sh\necho 'bwrap: No permissions to make a namespace' >&2; exit 1\n"
+CAN_CLOSE = ctypes.CDLL(None).syscall(444, None, 0, 1) >= 6  # the version of Landlock
 CONNECT = """\
 import socket, sys
 for name in sys.argv[1:]:
@@ -75,7 +77,7 @@ def test_neither_a_local_agent_nor_its_setup_reads_or_changes_a_file_of_the_user
     assert seen.endswith(f"fund=false\n{fleet.repo}\n")
 
 
-def test_a_local_agent_reaches_no_socket_and_no_variable_of_the_users_session(fleet):
+def test_neither_an_agent_nor_a_check_reaches_the_sockets_or_variables_of_the_session(fleet):
     commit(fleet.repo, {"connect.py": CONNECT})
     names = (f"{fleet.root}/agent.sock", f"@radar-test-{os.getpid()}")
     variables = ("DISPLAY", "DBUS_SESSION_BUS_ADDRESS", "DOCKER_HOST", "DATABASE_URL", "KUBECONFIG")
@@ -85,9 +87,10 @@ def test_a_local_agent_reaches_no_socket_and_no_variable_of_the_users_session(fl
         for server, name in zip((named, abstract), names, strict=True):
             server.bind(name.replace("@", "\0", 1))
             server.listen()
-        seen = work(fleet, f"python3 connect.py {' '.join(names)}; env").splitlines()
-    can_close = tuple(map(int, os.uname().release.split(".")[:2])) >= (6, 12)
-    assert seen[:2] == ["False", str(not can_close)]
+        look = f"python3 connect.py {' '.join(names)}"
+        fleet.project(check=f"{look} | diff - <(printf '%s\\n' False {not CAN_CLOSE})")
+        seen = work(fleet, f"{look}; env").splitlines()
+    assert seen[:2] == ["False", str(not CAN_CLOSE)]
     assert {"PASSED=on", "https_proxy=http://me:pw@p"} <= set(seen)
     assert not [line for line in seen if line.startswith(variables)]
 
@@ -103,6 +106,12 @@ def test_a_command_gets_the_programs_that_it_names_read_only_and_what_keep_lists
     assert (home / "my tools/agent.sh").read_text() == script
     assert (home / ".mine/token").read_text() == "renewed\n"
     assert (home / ".mine.json").read_text() == "old\nnew\n"
+
+
+@pytest.mark.parametrize("path", ["", ".mine"])
+def test_keep_takes_only_full_paths(fleet, path):
+    fleet.agent("mine", "true", keep=[path])
+    assert "must start with / or ~/" in fleet.run(code=1).stderr
 
 
 def test_keeping_a_folder_does_not_open_the_registry_or_the_checkout_inside_it(fleet):
@@ -142,6 +151,7 @@ def test_a_renewed_token_is_kept_and_no_setting_can_be_changed_or_made(fleet, ho
     for other, *_ in STATE.values():
         write(home, {other: "old\n" if other == login else SECRET})
     write(folder, {setting: "# mine\n"})
+    (home / login).chmod(0o700)
     plant = 'rm -rf "${f%/x}"; mkdir -p "$(dirname $f)"; echo planted >new; mv new $f'
     script = (
         f"cat {' '.join(f'~/{each[0]}' for each in STATE.values())} 2>/dev/null; cd {folder};"

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from anyio.from_thread import check_cancelled
 
+from radar_fleet.environment import abstract_sockets
 from radar_fleet.errors import RadarError
 
 KEPT = 1 << 20  # bytes from each end of the output
@@ -52,6 +53,7 @@ def run(
                 env=env,
                 pass_fds=() if folder else (report,),
                 start_new_session=True,
+                preexec_fn=None if folder else abstract_sockets.closer(argv[0]),
             )
         finally:
             os.close(report)
