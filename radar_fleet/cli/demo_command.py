@@ -38,7 +38,7 @@ def demo(
     say(_OPENING)
     folder = Path(tempfile.mkdtemp(prefix="radar-demo-"))
     try:
-        _play(folder, tomllib.loads(Path(__file__).with_suffix(".toml").read_text()))
+        _play(folder, tomllib.loads(Path(__file__).with_name("demo.toml").read_text()))
     finally:
         if not keep:
             remove_tree(folder)
