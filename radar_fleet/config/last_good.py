@@ -35,7 +35,11 @@ def load_settings(home: Path) -> tuple[Config, RadarError | None]:
 
     with exclusive(home):
         text, kept = _text(file), _text(copy)
-        new, old = parse_config(text, home), parse_config(kept, home)
+        new = parse_config(text, home)
+        try:
+            old = parse_config(kept, home)
+        except RadarError:  # another version of radar wrote it, and the user has since moved on
+            kept, old = "", parse_config("", home)
         if _is_cut_short(text, kept, new, old):
             state = "has lost its end" if text.strip() else "is empty"
             cause = f"{file} {state if file.exists() else 'is missing'}"
@@ -50,7 +54,7 @@ def load_settings(home: Path) -> tuple[Config, RadarError | None]:
                 new = parse_config(text, home)
             except RadarError:  # a table that vanished names a host that is gone too
                 return old, problem
-        if text != kept:
+        if text != _text(copy):
             with suppress(OSError):  # a full disk must not keep anyone from reading the status
                 copy.parent.mkdir(mode=0o700, exist_ok=True)
                 replace_file(copy, text.encode())
