@@ -158,7 +158,7 @@ def test_a_budget_parks_an_agent_that_would_go_on_spending(crew, name):
     first, second = crew.show("T1")["history"]
     assert not (first["charged"] or second["charged"])
     assert 0.08 < first["cost_usd"] + second["cost_usd"] < 0.3
-    assert "0.txt" in git(crew.repo, "ls-tree", second["commit"])
+    assert "0.txt" in git(crew.store, "ls-tree", second["commit"])
     assert KEY not in crew.radar("logs", "T1", "--raw").stdout
     assert name == "omp" or model.keys == {KEY}  # OMP's scripted provider has a key of its own
 
@@ -204,7 +204,7 @@ def test_a_stop_saves_the_work_and_leaves_no_process(crew, name, hosts):
     crew.wait(lambda: not crew.processes())
     assert (crew.state("T1"), outcomes(crew)) == ("parked", [(name, "stopped", 0)])
     (attempt,) = crew.show("T1")["history"]
-    assert git(crew.repo, "diff", "--name-only", "main", attempt["commit"]) == "greeting.txt"
+    assert git(crew.store, "diff", "--name-only", crew.main(), attempt["commit"]) == "greeting.txt"
     assert bool(attempt["cost_usd"]) == TRAITS[name].measures_cost
 
 
