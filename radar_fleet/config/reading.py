@@ -16,7 +16,7 @@ from radar_fleet.model import BUILT_IN_AGENTS
 from radar_fleet.system.files import read_text
 
 SIZE_LIMIT = 1024 * 1024
-NUMBER_LIMIT = 10**9  # of any setting; in seconds for a duration
+NUMBER_LIMIT = 10**15  # of any setting, with room for the nines that people write for "no limit"
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
 NAME_RULE = "must be at most 64 letters, digits, dots, dashes and underscores"
 

@@ -44,8 +44,12 @@ def test_in_toml(case):
     ("file", "command", "case"),
     [
         ("radar/config.toml", "status", TOML["key"]),
-        ("radar/config.toml", "status", ("verify_slots = " + "9" * 30, "1,000,000,000")),
-        ("radar/config.toml", "status", (f"lease = '{'9' * 400}d'", "1,000,000,000 seconds")),
+        ("radar/config.toml", "status", ("verify_slots = " + "9" * 30, "1,000,000,000,000,000")),
+        (
+            "radar/config.toml",
+            "status",
+            (f"lease = '{'9' * 400}d'", "1,000,000,000,000,000 seconds"),
+        ),
         ("shop/list.toml", "task import list.toml", TOML["header"]),
         *(("shop/list.json", "task import list.json", case) for case in JSON.values()),
         ("user/.codex/config.toml", "setup codex --yes", TOML["key"]),
