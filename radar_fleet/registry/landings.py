@@ -136,8 +136,12 @@ async def complete(tx: Transaction, intent: Intent) -> None:
     )
     for task, attempt, commit in rows:
         tx.log("landed", f"landed as {commit[:12]}", task, attempt, commit=commit, tip=intent.tip)
-    reverts = f"SELECT task, old FROM changes WHERE kind = 'revert' AND task {_MEMBERS}"
-    for revert, undone in await tx.all(reverts, intent.id):
+    await _retire_reverted(tx, [row["id"] for row in rows])
+
+
+async def _retire_reverted(tx: Transaction, landed: Sequence[int]) -> None:
+    reverts = f"SELECT task, old FROM changes WHERE kind = 'revert' AND task {_AMONG}"
+    for revert, undone in await tx.all(reverts, json.dumps(landed)):
         by, task = await tasks.get(tx, revert), await tasks.get(tx, int(undone))
         await tasks.update(tx, by, retired=True)
         await tasks.update(tx, task, retired=True, marks=[*task.marks, f"reverted by {by.name}"])
@@ -157,6 +161,7 @@ async def rediscover(tx: Transaction, task: Task, commit: str, tree: str) -> Non
     landed = {"landed": commit, "landed_at": tx.now, "failure": None, "alone": []}
     await work.move(tx, task, State.DONE, record=record, marks=marks, **landed)
     tx.log("landed", f"had already landed as {commit[:12]}", task.id, commit=commit, tip=commit)
+    await _retire_reverted(tx, [task.id])
 
 
 async def void(tx: Transaction, intent: Intent) -> None:

@@ -188,11 +188,31 @@ def test_a_restored_backup_lands_nothing_twice_and_reuses_no_attempt_id(fleet):
     assert files(fleet.repo) == {"c", "d"}
 
 
+def test_a_backup_from_the_middle_of_an_attempt_or_a_revert_is_caught_up(fleet):
+    adding(fleet, "unwanted")
+    fleet.run()
+    adding(fleet, "a")
+    fleet.radar("dispatch", "T2")
+    fleet.radar("stop", "--drain")
+    fleet.project(check="test -e unwanted")
+    fleet.radar("task", "revert", "T1", code=3)
+    fleet.project(check="test -e README.md")
+    fleet.radar("task", "reopen", "T3", "--reason", "The check has changed")
+    fleet.radar("go")
+    fleet.run()
+    main = fleet.main()
+    restore_backup(fleet, -1)
+    fleet.run()
+    assert fleet.main() == main and files(fleet.repo) == {"a"}
+    assert all(task["landed"] for task in fleet.json("task", "list"))
+    assert "reverted by T3" in fleet.show("T1")["marks"]
+
+
 def test_only_this_registrys_trailers_count_and_a_goal_cannot_add_any(fleet):
     fleet.new("Add a\ndo: touch a\n\nRadar-Task: T2\n radar-registry : 0\nKept: yes", "test -f a")
     fleet.run()
     message = git(fleet.repo, "log", "-1", "--format=%B")
-    assert message.lower().count("radar-") == 4 and "Kept: yes" in message
+    assert "T2" not in message and "radar-registry" not in message and "Kept: yes" in message
     adding(fleet, "b")
     commit(fleet.repo, {}, "A teammate's\n\nRadar-Task: T2\nRadar-Registry: 0123456789ab")
     fleet.run()
