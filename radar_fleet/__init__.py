@@ -1,3 +1,3 @@
 """Run coding agents on your own servers, and land only what passes."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

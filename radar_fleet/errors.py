@@ -36,3 +36,22 @@ class GitError(RadarError):
 
 class HostError(RadarError):
     """A host could not be reached, or could not do what was asked. Never a task's fault."""
+
+
+class ProjectPaused(RadarError):
+    """The project waits for the user, and its pause says why."""
+
+
+class Outage(RadarError):
+    """Something that the work needs is away. That is no verdict on it, and is tried again."""
+
+
+class UnexplainedOutage(Outage):
+    """Nothing shows that it will pass, so a run that somebody is waiting for gives up sooner."""
+
+
+def first_error(error: BaseException) -> BaseException:
+    """The error itself, out of the groups that task groups wrap it in."""
+    while members := getattr(error, "exceptions", None):
+        error = members[0]
+    return error

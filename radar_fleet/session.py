@@ -6,10 +6,10 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from radar_fleet.config import Config, Project, radar_home
+from radar_fleet.config import Config, Host, Project, radar_home
 from radar_fleet.config.last_good import load_settings
 from radar_fleet.errors import RadarError
-from radar_fleet.registry import coordinator_lock, fleet
+from radar_fleet.registry import attempts, coordinator_lock, fleet
 from radar_fleet.registry.database import Registry, open_registry
 
 
@@ -73,6 +73,13 @@ class Session:
             return project
         fix = f"`radar project add {name} PATH` brings it back."
         raise RadarError(f"The project {name} was removed.", fix)
+
+    async def host_in_use(self, host: Host) -> Host:
+        """A changed `dir` applies only once the attempts in the earlier one have been collected."""
+        folder = (await fleet.known_hosts(self.registry))[host.name].folder
+        if folder and folder != host.dir and await attempts.unsettled_on(self.registry, host.name):
+            return host._replace(dir=folder)
+        return host
 
 
 def _user() -> str:

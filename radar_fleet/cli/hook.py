@@ -41,19 +41,16 @@ def memory(event: bytes, home: str) -> str:
 
 def _project(home: str, folder: str) -> str:
     """The name of the project around `folder`, or the name that its first task would give it."""
-    import contextlib
-    import sqlite3
     from pathlib import Path
+
+    from radar_fleet.registry.quick_reads import project_at
 
     here = Path(folder).resolve()
     root = next((path for path in (here, *here.parents) if (path / ".git").exists()), None)
     if root is None:
         return ""
-    address = f"{Path(home, 'registry.db').as_uri()}?mode=rw"
-    with contextlib.suppress(sqlite3.Error):  # noqa: SIM117
-        with contextlib.closing(sqlite3.connect(address, uri=True)) as db:
-            for (name,) in db.execute("SELECT name FROM projects WHERE path = ?", (str(root),)):
-                return str(name)
+    if name := project_at(Path(home), root):
+        return name
     from radar_fleet.config import load_config
 
     projects = load_config(Path(home)).projects.values()

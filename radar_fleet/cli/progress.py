@@ -6,21 +6,23 @@ from contextlib import suppress
 import anyio
 
 from radar_fleet.cli.screen import has_colour, is_terminal, new_page, print_page
+from radar_fleet.registry.events import changes, last_id
 from radar_fleet.session import Session
 from radar_fleet.views.page import Page
 from radar_fleet.views.status import status
 from radar_fleet.views.status_page import add_pauses, add_progress, add_running
 from radar_fleet.views.steps import events
 from radar_fleet.views.text import clock
-from radar_fleet.views.watch import changes
 
 BATCH = 1000
 
 _QUIET = {"opened", "started", "claimed", "run_started", "run_ended", "published"}
 _STYLES = {
-    **dict.fromkeys(("verified", "resumed", "host_up"), "green"),
+    **dict.fromkeys(("verified", "resumed", "host_up", "outage_ended"), "green"),
     **dict.fromkeys(("sent_back", "blocked", "error", "host_down", "refused", "settings"), "red"),
-    **dict.fromkeys(("fault", "stall", "paused", "parked", "lapsed", "held", "behind"), "yellow"),
+    **dict.fromkeys(
+        ("fault", "outage", "stall", "paused", "parked", "lapsed", "held", "behind"), "yellow"
+    ),
     "landed": "bold green",
 }
 
@@ -45,7 +47,7 @@ class _Feed:
     ) -> None:
         db = self.session.registry
         with anyio.CancelScope(shield=True):
-            self.seen = await db.value("SELECT ifnull(max(id), 0) FROM events")
+            self.seen = await last_id(db)
         try:
             async for _ in changes(db, at_least=at_least):
                 await self._show_news(show)

@@ -11,7 +11,7 @@ import anyio
 import typer
 
 from radar_fleet.cli.common import NEEDS_YOU, Json, ProjectName, emit, warn, with_session
-from radar_fleet.errors import UsageError
+from radar_fleet.errors import UsageError, first_error
 from radar_fleet.operations import runs
 from radar_fleet.registry import attempts
 from radar_fleet.session import Session
@@ -38,6 +38,7 @@ async def run(
     parallel: Annotated[
         bool, typer.Option("--parallel", help="FILE's items need not run in order.")
     ] = False,
+    detached: Annotated[bool, typer.Option("--detached", hidden=True)] = False,
     as_json: Json = False,
 ) -> int:
     """Dispatch, collect, verify and land, until nothing can move. Then print the report.
@@ -66,8 +67,8 @@ async def run(
         return 0
 
     since = time.time()
-    caught = await _until_signal(session, watch, end, since, as_json)
-    if left := len(await attempts.select(session.registry, "state = 'live'")):
+    caught = await _until_signal(session, watch, end, detached, since, as_json)
+    if left := len(await attempts.all_live(session.registry)):
         warn(f"Left {count(left, 'attempt')} working, for the next `radar run` or `radar stop`.")
     if caught:
         return INTERRUPTED if caught == signal.SIGINT else 0
@@ -75,11 +76,9 @@ async def run(
 
 
 async def _until_signal(
-    session: Session, watch: bool, end: float | None, since: float, quiet: bool
+    session: Session, watch: bool, end: float | None, detached: bool, since: float, quiet: bool
 ) -> int | None:
     from radar_fleet.cli.progress import show_progress
-    from radar_fleet.coordinator.driver import first_error
-    from radar_fleet.coordinator.ipc import request
 
     caught = None
 
@@ -104,7 +103,7 @@ async def _until_signal(
             if not quiet:
                 group.start_soon(narrate)
             await anyio.lowlevel.checkpoint()
-            await request(session, "run", watch=watch, until=end)
+            await runs.run(session, watch, end, detached)
             group.cancel_scope.cancel()
     except BaseExceptionGroup as errors:
         raise first_error(errors) from None

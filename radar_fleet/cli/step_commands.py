@@ -4,11 +4,12 @@ from typing import Annotated, Any
 
 import typer
 
+from radar_fleet import wording
 from radar_fleet.cli.common import NEEDS_YOU, Json, TaskId, emit, or_stdin, warn, with_session
 from radar_fleet.coordinator.ipc import request
 from radar_fleet.model import State, Task, parse_task_id
 from radar_fleet.operations import steps
-from radar_fleet.registry import shown, tasks
+from radar_fleet.registry import tasks
 from radar_fleet.session import Session
 from radar_fleet.views.task_objects import label, task_object
 from radar_fleet.views.text import count, last_lines
@@ -89,7 +90,9 @@ async def verify(session: Session, task: Tasks = None, as_json: Json = False) ->
             f"{each.name}: {result} on {again['commit'][:12]}." if again else _standing(each)
         )
     data = objects[0] if task and len(task) == 1 else objects
-    emit(data, as_json, "\n".join(lines) or "No task is waiting to be verified.")
+    emit(
+        data, as_json, "\n".join([*done["outages"], *lines]) or "No task is waiting to be verified."
+    )
     return 0 if all(each["result"] == "pass" for each in objects) else 1
 
 
@@ -136,8 +139,9 @@ def _where(attempt: dict[str, Any]) -> str:
 def _standing(task: Task) -> str:
     if task.landed:
         return f"{task.name} landed as {task.landed[:12]}."
-    if task.fix:
-        return f"{task.name} is {task.state}. {task.reason}\nNext: {shown.command(task)}"
+    if task.hold:
+        reason, fix = wording.standing(task)
+        return f"{task.name} is {task.state}. {reason}\nNext: {fix}"
     if task.state is State.OPEN and task.failure:
         summary, _, output = task.failure.partition("\n")
         return "\n".join(

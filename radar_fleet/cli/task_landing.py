@@ -110,8 +110,11 @@ def _report(task: Task, as_json: bool) -> int:
         said, code = f"{task.name} landed as {task.landed[:12]}.", 0
     elif task.resume == State.OPEN and task.charges >= task.cap:
         said, code = f"{task.name} did not pass. {task.failure}\nNext: {shown['fix']}", NEEDS_YOU
-    elif task.fix:
-        said, code = f"{task.name} has not landed. {task.reason}\nNext: {shown['fix']}", NEEDS_YOU
+    elif task.hold:
+        said, code = (
+            f"{task.name} has not landed. {shown['reason']}\nNext: {shown['fix']}",
+            NEEDS_YOU,
+        )
     elif task.state is State.OPEN:
         said, code = f"{task.name} did not pass, and is open again. {task.failure}", 1
     else:

@@ -83,6 +83,7 @@ class Config(NamedTuple):
     lease: Seconds = 10 * 60
     stall_after: Seconds = 10 * 60
     deadline: Seconds = 2 * 60 * 60
+    give_up_after: Seconds = 30 * 60
     sandbox: Literal["on", "off"] = "on"
     projects: Mapping[str, Project] = _EMPTY
     hosts: Mapping[str, Host] = _EMPTY  # holds `local` while no other is configured

@@ -1,8 +1,9 @@
 """Having a step done: by the process that drives the fleet, or by this one if none does."""
 
 import json
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import anyio
@@ -14,7 +15,7 @@ from radar_fleet.registry import coordinator_lock
 from radar_fleet.session import Session
 
 if TYPE_CHECKING:
-    from radar_fleet.coordinator.driver import Driver
+    from radar_fleet.coordinator.pipeline import Pipeline
 
 Json = dict[str, Any]
 
@@ -29,10 +30,7 @@ async def request(session: Session, step: str, **arguments: Any) -> Json:
     while True:
         with coordinator_lock.driver_lock(home) as is_ours:
             if is_ours:
-                from radar_fleet.coordinator.single_steps import perform
-
-                async with _driving(session) as driver:
-                    return await perform(driver, step, arguments, is_own=True)
+                return await _coordinate(session, step, arguments)
         with suppress(*_GONE):
             with coordinator_lock.address(home) as path:
                 stream = await anyio.connect_unix(path)
@@ -47,30 +45,31 @@ async def request(session: Session, step: str, **arguments: Any) -> Json:
         await anyio.sleep(_BINDING)
 
 
-@asynccontextmanager
-async def _driving(session: Session) -> AsyncIterator["Driver"]:
-    from radar_fleet.coordinator.driver import drive
+async def _coordinate(session: Session, step: str, arguments: Json) -> Json:
+    """Do the step here, and meanwhile those that other processes ask for."""
+    # A command that only asks a running coordinator need not load one.
+    from radar_fleet.coordinator.pipeline import open_pipeline
+    from radar_fleet.coordinator.single_steps import perform
+
+    async def serve(stream: SocketStream) -> None:
+        async with stream:
+            with suppress(*_GONE):
+                await _answer(pipeline, partial(perform, pipeline, is_own=False), stream)
 
     with coordinator_lock.address(session.config.home) as path:
         listener = await anyio.create_unix_listener(path, mode=0o600)
-    async with listener, drive(session) as driver:
-
-        async def serve(stream: SocketStream) -> None:
-            async with stream:
-                with suppress(*_GONE):
-                    await _answer(driver, stream)
-
-        driver.group.start_soon(listener.serve, serve, driver.group)
-        yield driver
+    async with listener, open_pipeline(session) as pipeline:
+        pipeline.group.start_soon(listener.serve, serve, pipeline.group)
+        return await perform(pipeline, step, arguments, is_own=True)
 
 
-async def _answer(driver: "Driver", stream: SocketStream) -> None:
-    from radar_fleet.coordinator.driver import first_error
-    from radar_fleet.coordinator.single_steps import perform
-
+async def _answer(
+    pipeline: "Pipeline", perform: Callable[[str, Json], Awaitable[Json]], stream: SocketStream
+) -> None:
     # Whoever connects has changed something, even if they ask for nothing.
-    await driver.follow_config()
-    driver.wake()
+    await pipeline.follow_config()
+    pipeline.wake()
+    pipeline.jobs.retry_now()
     asked = await _receive(stream)
 
     async def until_gone() -> None:
@@ -82,13 +81,11 @@ async def _answer(driver: "Driver", stream: SocketStream) -> None:
     async with anyio.create_task_group() as group:
         group.start_soon(until_gone)
         try:
-            reply = {
-                "result": await perform(driver, asked["step"], asked["arguments"], is_own=False)
-            }
+            reply = {"result": await perform(asked["step"], asked["arguments"])}
         except Exception as caught:
-            error = first_error(caught)
+            error = errors.first_error(caught)
             if not isinstance(error, errors.RadarError):
-                await driver.report(asked["step"], error)
+                await pipeline.jobs.report(f"{asked['step']} failed", error)
                 error = errors.RadarError(f"The running coordinator could not do that: {error}")
             reply = {"error": [type(error).__name__, error.cause, error.fix]}
         group.cancel_scope.cancel()

@@ -3,30 +3,25 @@
 import sqlite3
 import time
 from contextlib import suppress
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
 import anyio
 
-from radar_fleet.config import Project
-from radar_fleet.coordinator.chores import clean_up, logins
-from radar_fleet.coordinator.chores.disk_space import Room
+from radar_fleet.coordinator.chores import clean_up
+from radar_fleet.coordinator.chores.disk_space import DiskSpace
 from radar_fleet.coordinator.chores.keep_awake import MAY_SLEEP, Awake
-from radar_fleet.coordinator.chores.list_write_back import write_back
+from radar_fleet.coordinator.chores.logins import LoginWatch
 from radar_fleet.coordinator.chores.note_filing import file_notes
-from radar_fleet.coordinator.chores.notify import notify
-from radar_fleet.coordinator.collect.faults import HORIZON
-from radar_fleet.coordinator.collect.leases import Leases
-from radar_fleet.coordinator.dispatch.dispatch import fill_slots
-from radar_fleet.coordinator.driver import Driver
-from radar_fleet.coordinator.land import branches
-from radar_fleet.coordinator.land.integrate import land
-from radar_fleet.coordinator.verify import baseline
-from radar_fleet.coordinator.verify.verify import Unchecked, verify
-from radar_fleet.model import Attempt, State
-from radar_fleet.registry import attempts, fleet, pauses, tasks
+from radar_fleet.coordinator.chores.notify import Notifier
+from radar_fleet.coordinator.collect.leases import Leases, Tick
+from radar_fleet.coordinator.patience import HORIZON, Patience
+from radar_fleet.coordinator.pipeline import Pipeline
+from radar_fleet.model import Attempt, Job, task_name
+from radar_fleet.registry import attempts, fleet, outages, pauses, tasks
 from radar_fleet.registry.survey import Survey, survey
 
-_LAST_WORDS = 30.0  # seconds for publishing and notifying as a run ends
+_LAST_WORDS = 30.0  # seconds for writing lists and notifying as a run ends
 
 
 class _View(NamedTuple):
@@ -38,165 +33,171 @@ class _View(NamedTuple):
 class Loop:
     """Nothing here polls: a pass follows an event, a job's end or a time that was asked for."""
 
-    def __init__(self, driver: Driver, watch: bool, until: float | None) -> None:
-        self.driver, self.db, self.hosts = driver, driver.registry, driver.hosts
-        self.watch, self.until = watch, until
-        self.leases = Leases(driver)
-        self.awake = Awake()
-        self.room = Room(driver)
+    def __init__(
+        self, pipeline: Pipeline, watch: bool, until: float | None, keep_trying: bool
+    ) -> None:
+        self._steps = pipeline
+        self._session, self._jobs, self._links = pipeline.session, pipeline.jobs, pipeline.links
+        self._db = self._session.registry
+        self._watch, self._until = watch, until
+        seconds = float("inf") if keep_trying else self._session.config.give_up_after
+        self._patience = Patience(time.time(), seconds)
+        self._leases = Leases(_steady_clock())
+        self._awake = Awake()
+        self._disks = DiskSpace(self._session)
+        self._logins = LoginWatch(self._session, self._links)
+        self._notifier = Notifier(self._session)
         self._view: _View | None = None
         self._warned_of_sleep = False
-        self._tasks_wait = False  # for a slot, a limit's reset or a host that may come back
 
-    async def run(self) -> dict[str, Any]:
+    async def run(self) -> None:
         await self._begin()
-        self.driver.is_looping = True
+        self._steps.is_looping = True
         try:
             while await self._turn():
                 pass
         finally:
-            self.driver.is_looping = False
-            self.awake.keep(False)
+            self._steps.is_looping = False
+            self._awake.keep(False)
             with anyio.move_on_after(_LAST_WORDS, shield=True), suppress(sqlite3.Error, OSError):
-                await self._end()
-        return {}
+                await self._steps.inbox.store()
+                await self._steps.lists.write_back()
+                await self._db.log("run_ended", "the run ended")
+                await self._notifier.notify()
 
     async def _begin(self) -> None:
         try:
-            await self.db.back_up()
+            await self._db.back_up()
         except (sqlite3.Error, OSError) as error:
-            await self.driver.report("the backup", error)
-        async with self.db.transaction() as tx:
+            await self._jobs.report("the backup failed", error)
+        async with self._db.transaction() as tx:
             tx.log("run_started", "a run started")
             await fleet.tick(tx)
             await pauses.lift_those_for_the_user(tx)
+            await outages.forget_all(tx)
             await tasks.forget_why_stuck(tx)
-        await self.room.find_disks()
-        await self.room.look()
-        await self._each_project()
-        # The last driver may have died before it could tell these hosts what it holds.
-        self.driver.spawn("acknowledging", self.hosts.reach, await attempts.hosts_to_tell(self.db))
+        await self._disks.find_disks()
+        await self._disks.has_changed()
+        await self._publish_each_project()
+        # The last coordinator may have died before it could tell these hosts what it holds.
+        untold = await attempts.hosts_to_tell(self._db)
+        self._jobs.start(Job("chore", "reaching the hosts"), partial(self._links.reach, untold))
 
-    async def _end(self) -> None:
-        await self.hosts.inbox.store()
-        await write_back(self.driver)
-        await self.db.log("run_ended", "the run ended")
-        await notify(self.driver)
-
-    async def _each_project(self) -> None:
-        if self.room.lacks:
-            return
-        for project in (await self.driver.session.projects()).values():
-            self.driver.spawn(("publishing", project.name), self._publish, project)
+    async def _publish_each_project(self) -> None:
+        if not self._disks.full_since:
+            for name in await self._session.projects():
+                self._steps.branches.refresh(name)
 
     async def _turn(self) -> bool:
         """One pass, and the wait after it. False once the run is over."""
-        driver = self.driver
-        driver.wake_if_due()
+        jobs, lease = self._jobs, self._session.config.lease
+        jobs.wake_if_due(time.time())
         try:
-            if self.leases.due_in <= 0:
+            if self._leases.due_in(lease, _steady_clock()) <= 0:
                 await self._tick()
-            if await self.room.look():
-                await self._each_project()
-            while self._view is None or self._view.version != driver.version:
-                self._view = await self._look()
+            if await self._disks.has_changed():
+                jobs.wake()
+                await self._publish_each_project()
+            while self._view is None or self._view.version != jobs.version:
+                async with self._db.snapshot() as db:
+                    self._view = _View(jobs.version, await survey(db), await attempts.unsettled(db))
         except sqlite3.OperationalError as error:
-            await driver.report("reading the registry", error)
+            await jobs.report("the registry could not be read", error)
             await anyio.sleep(1)
             return True
-        self._start_jobs(self._view)
-        has_work = self._has_work(self._view)
-        self.awake.keep(has_work)
-        if driver.is_at_rest == has_work:
-            driver.is_at_rest = not has_work
-            driver.stir()
-        if not (has_work or self.watch) or (self.until and time.time() >= self.until):
+        self._start_collecting(self._view)
+        if not self._disks.full_since:
+            self._start_steps(self._view)
+        has_work = self._has_work(self._view, time.time())
+        self._awake.keep(has_work)
+        self._steps.set_at_rest(not has_work)
+        left = self._until - time.time() if self._until else float("inf")
+        if not (has_work or self._watch) or left <= 0:
             return False
-        times = [*driver.retry_at.values(), *filter(None, [self.until])]
-        with anyio.move_on_after(min([self.leases.due_in, *(at - time.time() for at in times)])):
-            await driver.next_stir().wait()
+        next_tick = self._leases.due_in(lease, _steady_clock())
+        with anyio.move_on_after(min(next_tick, jobs.next_wake - time.time(), left)):
+            await jobs.progress().wait()
         return True
 
-    async def _look(self) -> _View:
-        async with self.db.snapshot() as db:
-            return _View(self.driver.version, await survey(db), await attempts.unsettled(db))
-
     async def _tick(self) -> None:
-        driver = self.driver
-        self.leases.tick(self._view.unsettled if self._view else [])
-        await driver.follow_config()
-        await self.room.find_disks()
+        unsettled, inbox = self._view.unsettled if self._view else [], self._steps.inbox
+        heard = {*inbox.heard, *self._links.state().in_transit}  # no keeper beats in transit
+        inbox.heard.clear()
+        leased = [attempt.id for attempt in unsettled if not attempt.lapsed]
+        tick = self._leases.tick(self._session.config.lease, _steady_clock(), leased, heard)
+        self._steps.group.start_soon(self._record, tick)
+        await self._steps.follow_config()
+        await self._disks.find_disks()
         # The user may have committed, or cleared what was in the way of publishing.
-        if self._view and (self._view.work.held_up or self._tasks_wait):
-            driver.wake()
-            await self._each_project()
-        if self.awake.may_sleep and not self._warned_of_sleep:
-            await self.db.log("may_sleep", MAY_SLEEP)
+        if self._view and (self._view.work.held_up or self._steps.dispatcher.tasks_wait):
+            self._jobs.wake()
+            await self._publish_each_project()
+        if self._awake.may_sleep and not self._warned_of_sleep:
+            await self._db.log("may_sleep", MAY_SLEEP)
             self._warned_of_sleep = True
-        driver.spawn("logins", logins.recheck, driver, again=True)
-        driver.spawn("clean-up", clean_up.daily, driver, again=True)
+        self._jobs.start(Job("chore", "checking logins"), self._logins.recheck, again=True)
+        cleaning = partial(clean_up.daily, self._session, self._links)
+        self._jobs.start(Job("chore", "cleaning up"), cleaning, again=True)
 
-    def _start_jobs(self, view: _View) -> None:
-        driver, work = self.driver, view.work
-        self.hosts.tend({attempt.host for attempt in view.unsettled})
-        self.hosts.send_stops(view.unsettled)
-        for name in self.hosts.with_endings():
-            driver.spawn(("collect", name), self.hosts.collect, name, again=True)
-        if self.room.lacks:
-            # What landed as the disk filled may be yet to be published.
-            self._tasks_wait = self.room.ever_had or bool(
-                work.ready or work.claimed or work.landing
-            )
-            return
+    async def _record(self, tick: Tick) -> None:
+        try:
+            async with self._db.transaction() as tx:
+                await fleet.tick(tx)
+                if tick.slept:
+                    text = (
+                        f"the coordinator was asleep for {tick.slept:,.0f} s, and verified nothing"
+                    )
+                    tx.log("slept", text, seconds=tick.slept)
+                for name in set(tick.silent) - self._steps.inbox.heard:
+                    await attempts.lapse(tx, name)
+        except Exception as error:
+            await self._jobs.report("leases could not be recorded", error)
+
+    def _start_collecting(self, view: _View) -> None:
+        links, start = self._links, self._jobs.start
+        links.tend({attempt.host for attempt in view.unsettled})
+        links.send_stops(view.unsettled)
+        for host in links.with_endings():
+            start(Job("collect", host), partial(links.collect, host), again=True)
+        for attempt, (host, _) in self._steps.inbox.unfetched.items():
+            start(Job("fetch", attempt), partial(links.collect, host, attempt), again=True)
+
+    def _start_steps(self, view: _View) -> None:
+        steps, start, work = self._steps, self._jobs.start, view.work
         if work.latch is None and (work.ready or any(a.lapsed for a in view.unsettled)):
-            driver.spawn("dispatch", self._dispatch, view.unsettled)
+            start(Job("dispatch"), partial(steps.dispatch, self._patience))
         else:
-            self._tasks_wait = False
+            steps.dispatcher.tasks_wait = False
         if work.latch != "stop":
             for task in work.claimed:
-                driver.spawn(("verify", task), self._verify, task)
-            for name in work.landing:
-                driver.spawn(("land", name), self._land, name)
+                start(Job("verify", task_name(task)), partial(steps.verifier.verify, task))
+            for project in work.landing:
+                start(Job("land", project), partial(steps.integrator.land, project))
         if work.stale_lists:
-            driver.spawn("writing the lists", write_back, driver)
+            start(Job("chore", "writing the lists"), steps.lists.write_back)
         if work.unfiled_notes:
-            driver.spawn("filing notes", file_notes, driver)
-        if driver.config.notify.urls or driver.config.notify.command:
-            driver.spawn("notifying", notify, driver)
+            start(Job("chore", "filing notes"), partial(file_notes, self._session))
+        if any(self._session.config.notify):
+            start(Job("chore", "notifying"), self._notifier.notify)
 
-    def _has_work(self, view: _View) -> bool:
-        hosts = self.hosts
-        linked = any(a.host in hosts.up or a.host in hosts.connecting for a in view.unsettled)
-        if view.work.latch == "stop":
+    def _has_work(self, view: _View, now: float) -> bool:
+        links, work = self._links, view.work
+        at_work = [a for a in view.unsettled if a.id not in self._steps.inbox.unfetched]
+        linked = any(a.host in links.up or a.host in links.connecting for a in at_work)
+        if linked or work.latch == "stop":
             return linked
         may_return = any(
-            attempt.state == "live"
-            and (not attempt.lapsed or hosts.lost_at.get(attempt.host, 0) + HORIZON > time.time())
-            for attempt in view.unsettled
+            a.state == "live" and (not a.lapsed or links.lost_at.get(a.host, 0) + HORIZON > now)
+            for a in at_work
         )
-        driver = self.driver
-        return linked or may_return or driver.busy or driver.will_retry or self._tasks_wait
+        if full_since := self._disks.full_since:
+            # What landed as the disk filled may be yet to be published.
+            waits = self._disks.ever_had_room or bool(work.ready or work.claimed or work.landing)
+            waits = waits and now < self._patience.ends(full_since)
+        else:
+            waits = self._steps.dispatcher.tasks_wait
+        return may_return or waits or self._jobs.has_work(self._patience, now)
 
-    async def _dispatch(self, unsettled: list[Attempt]) -> None:
-        self._tasks_wait = False
-        self._tasks_wait = await fill_slots(self.driver, unsettled)
 
-    async def _verify(self, number: int) -> None:
-        task = await tasks.get(self.db, number)
-        if task.state is not State.CLAIMED:
-            return
-        if task.attempt and task.base:
-            baseline.start(self.driver, task, task.base)
-        try:
-            await verify(self.driver, task)
-        except Unchecked:
-            self.driver.rest(("verify", number))
-
-    async def _land(self, name: str) -> None:
-        try:
-            await land(self.driver, await self.driver.session.project(name))
-        except Unchecked:
-            self.driver.rest(("land", name))
-
-    async def _publish(self, project: Project) -> None:
-        await branches.prepare(self.driver, project)
+def _steady_clock() -> float:
+    return time.clock_gettime(time.CLOCK_BOOTTIME)

@@ -8,18 +8,16 @@ from typing import Any
 
 import anyio
 
+from radar_fleet import wording
 from radar_fleet.coordinator.chores import clean_up
-from radar_fleet.coordinator.chores.list_write_back import write_back
 from radar_fleet.coordinator.chores.note_filing import file_notes
-from radar_fleet.coordinator.dispatch.dispatch import dispatch_one
-from radar_fleet.coordinator.driver import Driver
-from radar_fleet.coordinator.land.branches import prepare
-from radar_fleet.coordinator.land.integrate import land
+from radar_fleet.coordinator.dispatch.dispatch import Choice
 from radar_fleet.coordinator.loop import Loop
-from radar_fleet.coordinator.verify import baseline, verify
-from radar_fleet.errors import HostError, RadarError, Refused
-from radar_fleet.model import CHECK_ERRORS, Attempt, State, Task
-from radar_fleet.registry import attempts, fleet, work
+from radar_fleet.coordinator.pipeline import Pipeline
+from radar_fleet.errors import HostError, Outage, RadarError, Refused
+from radar_fleet.model import Attempt, Job, State, Task
+from radar_fleet.model.transitions import Transition
+from radar_fleet.registry import attempts, fleet, pauses
 from radar_fleet.registry import tasks as stored
 
 Json = dict[str, Any]
@@ -27,53 +25,45 @@ Json = dict[str, Any]
 STOP_WAIT = 60.0  # seconds for hosts to be reached, and for their agents to end and be saved
 
 
-async def perform(driver: Driver, step: str, arguments: Json, *, is_own: bool) -> Json:
+async def perform(steps: Pipeline, step: str, arguments: Json, *, is_own: bool) -> Json:
     """`is_own`: this process took the lock for this step, and so leaves when it is done."""
     if step == "run":
-        return await _run(driver, is_own, **arguments)
-    result = await _STEPS[step](driver, **arguments)
+        await (Loop(steps, **arguments).run() if is_own else _wait_for_rest(steps, **arguments))
+        return {}
+    result = await _STEPS[step](steps, **arguments)
     if is_own:
-        await write_back(driver)
-        await file_notes(driver)
+        await steps.inbox.store()
+        await steps.lists.write_back()
+        await file_notes(steps.session)
     return result
 
 
-async def _run(driver: Driver, is_own: bool, watch: bool, until: float | None) -> Json:
-    if is_own:
-        return await Loop(driver, watch, until).run()
-    # Without an answer, the caller takes over when this driver leaves.
+async def _wait_for_rest(steps: Pipeline, watch: bool, until: float | None, **_: bool) -> None:
+    """A second run. Without an answer, it takes over when this coordinator leaves."""
     with anyio.move_on_after(until and until - time.time()):
-        while watch or not driver.is_at_rest:
-            await driver.next_stir().wait()
-    return {}
+        while watch or not steps.is_at_rest:
+            await steps.jobs.progress().wait()
 
 
-async def _dispatch(
-    driver: Driver,
-    tasks: list[int],
-    who: str = "radar",
-    agent: str | None = None,
-    host: str | None = None,
-    changed: str | None = None,
-) -> Json:
-    started = [await dispatch_one(driver, task, who, agent, host, changed) for task in tasks]
+async def _dispatch(steps: Pipeline, tasks: list[int], **choice: Any) -> Json:
+    started = [await steps.dispatch_by_hand(task, Choice(**choice)) for task in tasks]
     # A host that cannot start an attempt says so at once.
-    await _collect_arrived(driver)
+    await _collect_arrived(steps)
     return {"attempts": [_described(attempt) for attempt in started]}
 
 
-async def _collect(driver: Driver, wait: bool = False) -> Json:
-    db, hosts = driver.registry, driver.hosts
+async def _collect(steps: Pipeline, wait: bool = False) -> Json:
+    db, hosts = steps.session.registry, steps.links
     unsettled = await attempts.unsettled(db)
     await hosts.reach(attempt.host for attempt in unsettled)
     for name, connection in list(hosts.up.items()):
         cursors = {attempt.id: attempt.cursor for attempt in unsettled if attempt.host == name}
         with suppress(HostError):
-            hosts.inbox.add(name, await connection.link.peek(cursors))
-    await hosts.inbox.store()
-    await _collect_arrived(driver)
+            steps.inbox.add(name, await connection.link.peek(cursors))
+    await steps.inbox.store()
+    await _collect_arrived(steps)
     if wait:
-        await _until_ended(driver, {attempt.id for attempt in unsettled})
+        await _until_ended(steps, {attempt.id for attempt in unsettled})
     now = (await attempts.by_id(db, [attempt.id for attempt in unsettled])).values()
     return {
         "collected": [_described(attempt) for attempt in now if attempt.state == "ended"],
@@ -82,88 +72,93 @@ async def _collect(driver: Driver, wait: bool = False) -> Json:
     }
 
 
-async def _collect_arrived(driver: Driver) -> None:
-    for name in driver.hosts.with_endings():
-        async with driver.alone(("collect", name)):
-            await driver.hosts.collect(name)
+async def _collect_arrived(steps: Pipeline) -> None:
+    for name in steps.links.with_endings():
+        async with steps.jobs.alone(Job("collect", name)):
+            await steps.links.collect(name)
+    for attempt, (host, _) in list(steps.inbox.unfetched.items()):
+        if not steps.is_looping:  # a run has a job that keeps trying
+            await steps.links.collect(host, attempt)
 
 
-async def _until_ended(driver: Driver, names: Collection[str]) -> None:
+async def _until_ended(steps: Pipeline, names: Collection[str]) -> None:
     """Or until their hosts are lost."""
     while True:
-        stir = driver.next_stir()
-        left = [a for a in await attempts.unsettled(driver.registry) if a.id in names]
-        if not any(attempt.host in driver.hosts.up for attempt in left):
+        progress = steps.jobs.progress()
+        left = [a for a in await attempts.unsettled(steps.session.registry) if a.id in names]
+        if not any(attempt.host in steps.links.up for attempt in left):
             return
-        driver.hosts.send_stops(left)
-        await _collect_arrived(driver)
-        await stir.wait()
+        steps.links.send_stops(left)
+        await _collect_arrived(steps)
+        await progress.wait()
 
 
-async def _settle(driver: Driver) -> Json:
-    stopping = await attempts.stopping(driver.registry)
+async def _settle(steps: Pipeline) -> Json:
+    stopping = await attempts.stopping(steps.session.registry)
     with anyio.move_on_after(STOP_WAIT):
-        await driver.hosts.reach(attempt.host for attempt in stopping)
-        await _until_ended(driver, {attempt.id for attempt in stopping})
+        await steps.links.reach(attempt.host for attempt in stopping)
+        await _until_ended(steps, {attempt.id for attempt in stopping})
     unreached = defaultdict(list)
-    for attempt in await attempts.stopping(driver.registry):
+    for attempt in await attempts.stopping(steps.session.registry):
         unreached[attempt.host].append(attempt.id)
     return {"unreached": unreached}
 
 
-async def _recover(driver: Driver, attempt: str, who: str) -> Json:
-    await _settle(driver)
-    async with driver.registry.transaction() as tx:
-        old = (await attempts.by_id(tx, [attempt]))[attempt]
+async def _recover(steps: Pipeline, attempt: str, who: str) -> Json:
+    await _settle(steps)
+    async with steps.session.registry.transaction() as tx:
+        old = await attempts.get(tx, attempt)
         task = await stored.get(tx, old.task)
         if old.state == "live":
             await attempts.fence_off(tx, task, "fence")
-            task = await work.move(tx, task, State.OPEN)
+            task = await stored.move(tx, task, Transition.INTERRUPT)
             tx.log("recovered", f"{old.host} did not answer, so {attempt} is fenced off", task.id)
     saved = "its work is saved" if old.state == "ended" else f"{old.host} keeps its work for now"
     said = f"{attempt} has ended, and {saved}."
-    if task.state is State.OPEN and not driver.is_looping:
+    if task.state is State.OPEN and not steps.is_looping:
         try:
-            await dispatch_one(driver, task.id, who, None, None, None)
+            await steps.dispatch_by_hand(task.id, Choice(who))
         except RadarError as error:
             said += f" {error}"
-    if new := await attempts.live(driver.registry, task.id):
+    if new := await attempts.live(steps.session.registry, task.id):
         said += f" {new.id} goes on with {new.agent} on {new.host}."
     return {"recovered": attempt, "started": new and new.id, "text": said}
 
 
-async def _verify(driver: Driver, tasks: list[int] | None = None) -> Json:
-    db = driver.registry
+async def _verify(steps: Pipeline, tasks: list[int] | None = None) -> Json:
+    db = steps.session.registry
     chosen = [await stored.get(db, task) for task in tasks or ()]
     for task in chosen:
         if task.state is not State.CLAIMED and not task.record:
             fix = "`radar collect` brings in finished work." if task.state is State.WORKING else ""
-            fix = fix or f"Run `{task.fix or f'radar dispatch {task.name}'}`."
+            fix = fix or f"Run `{wording.standing(task).fix or f'radar dispatch {task.name}'}`."
             raise Refused(
                 f"{task.name} is {task.state}, with no claim to verify.", fix, task=task.id
             )
     chosen = chosen or await stored.in_states(db, State.CLAIMED)
     rechecks: Json = {}
 
+    outages: list[str] = []
+
     async def one(task: Task) -> None:
         if task.landed:
-            rechecks[task.name] = (await verify.recheck(driver, task))._asdict()
-        for _ in range(CHECK_ERRORS):
-            async with driver.alone(("verify", task.id)):
-                if (task := await stored.get(db, task.id)).state is State.CLAIMED:
-                    with suppress(verify.Unchecked):
-                        await verify.verify(driver, task)
+            rechecks[task.name] = (await steps.verifier.recheck(task))._asdict()
+        try:
+            async with steps.jobs.alone(Job("verify", task.name)):
+                await steps.verifier.verify(task.id)
+        except Outage as outage:
+            outages.append(f"{task.name} could not be checked, and is not charged: {outage}")
+        if task.attempt and task.base and not task.landed:
+            await steps.baselines.record(task.id, task.base)
 
     async with anyio.create_task_group() as group:
         for task in chosen:
             group.start_soon(one, task)
-            if task.attempt and task.base and not task.landed:
-                group.start_soon(baseline.record, driver, task, task.base)
-    return {"tasks": [task.id for task in chosen], "rechecks": rechecks}
+    return {"tasks": [task.id for task in chosen], "rechecks": rechecks, "outages": outages}
 
 
-async def _integrate(driver: Driver, tasks: list[int] | None = None) -> Json:
-    db = driver.registry
+async def _integrate(steps: Pipeline, tasks: list[int] | None = None) -> Json:
+    db = steps.session.registry
     async with db.transaction() as tx:
         await fleet.obey_latch(tx, starting=False)
         chosen: Sequence[Task] = [await stored.get(tx, task) for task in tasks or ()]
@@ -172,17 +167,16 @@ async def _integrate(driver: Driver, tasks: list[int] | None = None) -> Json:
                 cause = f"{task.name} is {task.state} and has no current pass, so it cannot land."
                 raise Refused(cause, f"See `radar task show {task.name}`.", task=task.id)
     chosen = chosen or await stored.in_states(db, State.VERIFIED, State.DONE)
-    for project in (await driver.session.projects()).values():
+    for project in (await steps.session.projects()).values():
         only = {task.id for task in chosen if task.project == project.name}
         if only or not tasks:
-            async with driver.alone(("land", project.name)):
-                await prepare(driver, project)
-                await land(driver, project, only)
+            async with steps.jobs.alone(Job("land", project.name)):
+                await steps.branches.prepare(project.name)
+                await steps.integrator.land(project.name, only)
     after = (await stored.by_id(db, [task.id for task in chosen])).values()
-    obstacles = await db.all(
-        "SELECT behind, behind_fix FROM projects WHERE behind NOTNULL UNION ALL"
-        " SELECT reason, fix FROM pauses WHERE project <> '' AND host = ''"
-    )
+    obstacles = [(behind.why, behind.fix) for behind in await fleet.projects_behind(db)]
+    paused = await pauses.active(db)
+    obstacles += [(p.reason, p.fix) for p in paused if p.resource.project and not p.resource.host]
     return {
         "tasks": [task.id for task in after],
         "landed": [task.name for task in after if task.landed],
@@ -202,5 +196,5 @@ _STEPS: dict[str, Callable[..., Awaitable[Json]]] = {
     "recover": _recover,
     "verify": _verify,
     "integrate": _integrate,
-    "gc": clean_up.collect_garbage,
+    "gc": lambda steps: clean_up.collect_garbage(steps.session, steps.links),
 }

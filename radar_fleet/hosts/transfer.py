@@ -1,6 +1,6 @@
 """Git objects across the link: thin packs out to a host's cache, checked snapshots back."""
 
-import os
+import re
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -15,7 +15,7 @@ from radar_fleet.model import attempt_ref
 from radar_fleet.protocol import Launch
 from radar_fleet.repo.bare import start_ref
 from radar_fleet.repo.store import Store
-from radar_fleet.system.files import is_disk_full, is_short_of
+from radar_fleet.system.files import is_disk_full
 from radar_fleet.system.git import Git
 from radar_fleet.worker.frames import CHUNK
 from radar_fleet.worker.packs import (
@@ -26,6 +26,7 @@ from radar_fleet.worker.packs import (
 )
 
 _ASSUMED = 8  # commits that a new pack may build on
+_REFUSED = re.compile(r"fsck|early EOF|inflate|did not match|corrupted|bad (pack|object)|signature")
 
 
 class BadSnapshot(GitError):
@@ -116,7 +117,7 @@ async def fetch(channel: Channel, commits: Mapping[str, str], git: Git) -> None:
         if len(pack) == CHUNK:
             await _fetch_large(channel, attempt, pack, git)
         elif pack:  # none: the attempt changed nothing, so the laptop has its commit
-            await run_sync(_store, git, pack, len(pack))
+            await run_sync(_store, git, pack)
     await run_sync(_keep, git, commits)
 
 
@@ -136,28 +137,18 @@ async def _fetch_large(channel: Channel, attempt: str, piece: bytes, git: Git) -
             if file.tell() > PACK_LIMIT:
                 raise BadSnapshot(f"The snapshot of {attempt} is over {PACK_LIMIT >> 30} GB.")
             piece = await _piece(channel, attempt, file.tell())
-        await run_sync(_store, git, file, file.tell())
+        file.seek(0)
+        await run_sync(_store, git, file)
 
 
-def _store(git: Git, pack: bytes | IO[bytes], size: int) -> None:
-    """git exits alike for a bad pack and for a bad disk, so the pack is blamed only on evidence.
-
-    That is a second failure, just after the store took another object and with room to spare.
-    """
-    for is_last in (False, True):
-        if not isinstance(pack, bytes):
-            pack.seek(0)
-        try:
-            store_pack(git, pack, strict=True)
-            return
-        except GitError as error:
-            if is_disk_full(error):
-                raise
-            git.run("hash-object", "-w", "--stdin", stdin=os.urandom(16))
-            if is_short_of(2 * size, git.path):
-                raise
-            if is_last:
-                raise BadSnapshot(error.cause) from None
+def _store(git: Git, pack: bytes | IO[bytes]) -> None:
+    """git exits alike for a bad pack and for a bad disk, so only its words can blame the pack."""
+    try:
+        store_pack(git, pack, strict=True)
+    except GitError as error:
+        if _REFUSED.search(error.cause) and not is_disk_full(error):
+            raise BadSnapshot(error.cause) from None
+        raise
 
 
 def _keep(git: Git, commits: Mapping[str, str]) -> None:

@@ -16,12 +16,12 @@ from radar_fleet.memory import notes, search
 from radar_fleet.model import NewTask, State, parse_task_id
 from radar_fleet.operations import decide, opening, runs, steps
 from radar_fleet.operations.lists.importing import import_list as import_items
-from radar_fleet.registry import coordinator_lock, shown, tasks
+from radar_fleet.registry import coordinator_lock, tasks
+from radar_fleet.registry.events import changes
 from radar_fleet.session import Session
 from radar_fleet.views import diff, story
 from radar_fleet.views import status as status_view
 from radar_fleet.views import task_objects as task_views
-from radar_fleet.views.watch import changes
 
 Json = dict[str, Any]
 TaskId = Annotated[str, Field(description="Such as T12.")]
@@ -128,7 +128,7 @@ async def _will_move(session: Session, task: int) -> bool:
     now = await tasks.get(session.registry, task)
     if is_driven:
         in_review = (await session.project(now.project)).deliver == "review"
-        is_held = now.state is State.VERIFIED and (in_review or now.fix)
+        is_held = now.state is State.VERIFIED and (in_review or now.hold)
         return not (now.finished or is_held or now.state in (State.BLOCKED, State.PARKED))
     if now.state is State.WORKING:
         await ipc.request(session, "collect")
@@ -249,7 +249,7 @@ async def task_diff(session: Session, task: TaskId) -> Json:
     """The change that a task's latest work makes."""
     number = parse_task_id(task)
     # The token is taken first, so that it is never that of newer work than the diff shows.
-    seen = shown.token(await tasks.get(session.registry, number))
+    seen = (await tasks.get(session.registry, number)).token
     change = await diff.task_diff(session, number, limit=_PATCH)
     if change["commit"]:
         _diffs_shown[number] = seen

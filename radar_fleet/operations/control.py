@@ -4,11 +4,13 @@ from typing import Any
 
 from radar_fleet.coordinator.ipc import request
 from radar_fleet.errors import Refused
-from radar_fleet.model import State, Task
+from radar_fleet.model import State, Task, holds
+from radar_fleet.model.transitions import Transition
 from radar_fleet.registry import attempts, decisions, fleet, pauses, tasks, work
 from radar_fleet.registry.coordinator_lock import driver_pid
 from radar_fleet.registry.database import Transaction
 from radar_fleet.session import Session
+from radar_fleet.wording import some
 
 _LISTED = 12
 
@@ -21,7 +23,7 @@ async def stop(session: Session, number: int | None = None, drain: bool = False)
         elif not (drain and await fleet.latch(tx) == "stop"):
             await fleet.set_latch(tx, "drain" if drain else "stop")
             tx.log("stop", f"{'a drain' if drain else 'STOP'} was set by {session.who}")
-            for attempt in [] if drain else await attempts.select(tx, "state = 'live'"):
+            for attempt in [] if drain else await attempts.all_live(tx):
                 await attempts.ask_to_stop(tx, attempt, "stop")
     unreached = await _see_stops_through(session)
     parked = await tasks.in_states(session.registry, State.PARKED)
@@ -31,7 +33,7 @@ async def stop(session: Session, number: int | None = None, drain: bool = False)
         if number
         else ["Running work may finish; nothing new starts." if drain else "STOP is set."]
     )
-    said += [f"Parked, with all work saved: {_some(names)}."] if names else []
+    said += [f"Parked, with all work saved: {some(names, _LISTED)}."] if names else []
     said += _not_stopped(unreached)
     said.append(f"`radar go{f' T{number}' if number else ''}` lets the work continue.")
     latch = await fleet.latch(session.registry)
@@ -42,8 +44,8 @@ async def _stop_task(tx: Transaction, task: Task) -> None:
     decisions.check_undecided(task)
     if attempt := await attempts.live(tx, task.id):
         await attempts.ask_to_stop(tx, attempt, "stop")
-    elif task.state in (State.OPEN, State.CLAIMED, State.VERIFIED):
-        await work.park(tx, task, "stopped by hand")
+    elif task.state in Transition.PARK.sources:
+        await work.park(tx, task, holds.Stopped(had_started=False))
     elif task.state is not State.PARKED:
         raise Refused(f"{task.name} is {task.state}, so there is nothing to stop.", task=task.id)
 
@@ -63,7 +65,7 @@ async def _see_stops_through(session: Session) -> dict[str, list[str]]:
 
 def _not_stopped(unreached: dict[str, list[str]]) -> list[str]:
     return [
-        f"Could not stop {_some(left)} on {host}, which is told when it is next reached."
+        f"Could not stop {some(left, _LISTED)} on {host}, which is told when it is next reached."
         for host, left in unreached.items()
     ]
 
@@ -86,7 +88,7 @@ async def go(session: Session, number: int | None = None) -> dict[str, Any]:
         moving = await tasks.in_states(tx, State.WORKING, State.CLAIMED, State.VERIFIED, State.DONE)
         ready = await tasks.ready(tx, -1)
     names = [task.name for task in sorted([*moving, *ready]) if number in (None, task.id)]
-    said = [f"Can continue: {_some(names)}." if names else "No task is ready to continue."]
+    said = [f"Can continue: {some(names, _LISTED)}." if names else "No task is ready to continue."]
     if latch:
         said.append("STOP is still set; `radar go` lifts it.")
     elif names and not driver_pid(session.config.home):
@@ -106,8 +108,3 @@ async def recover(session: Session, number: int) -> dict[str, Any]:
         await tasks.update(tx, task, change=f"{session.who} had {attempt.id} recovered")
         await attempts.ask_to_stop(tx, attempt, "recover")
     return await request(session, "recover", attempt=attempt.id, who=session.who)
-
-
-def _some(names: list[str]) -> str:
-    more = f" and {len(names) - _LISTED:,} more" if len(names) > _LISTED else ""
-    return ", ".join(names[:_LISTED]) + more

@@ -15,7 +15,7 @@ from radar_fleet.model import Task, parse_task_id
 from radar_fleet.operations.control import stop_agents
 from radar_fleet.operations.opening import check_fields, check_text
 from radar_fleet.operations.pinned_files import read_pinned
-from radar_fleet.registry import attempts, decisions, shown, tasks
+from radar_fleet.registry import attempts, decisions, tasks
 from radar_fleet.registry.database import Reader
 from radar_fleet.session import Session
 
@@ -117,7 +117,7 @@ async def override(session: Session, number: int, reason: str, seen: str | None 
 
 async def _as_seen(db: Reader, number: int, seen: str | None) -> Task:
     task = await tasks.get(db, number)
-    shown.check(task, seen)
+    decisions.check_seen(task, seen)
     return task
 
 

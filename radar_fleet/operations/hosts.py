@@ -1,6 +1,5 @@
 """The configured hosts: listing, draining and removing them."""
 
-import json
 from typing import Any
 
 from radar_fleet.config import LOCAL, Config, Host
@@ -8,7 +7,7 @@ from radar_fleet.config.editing import edit_config, set_entry
 from radar_fleet.config.last_good import drop_entry
 from radar_fleet.config.reading import suggestion
 from radar_fleet.errors import RadarError
-from radar_fleet.registry import attempts, coordinator_lock
+from radar_fleet.registry import attempts, coordinator_lock, fleet
 from radar_fleet.session import Session
 
 
@@ -24,23 +23,23 @@ async def at_work(session: Session, name: str) -> list[str]:
 
 
 async def roster(session: Session) -> list[dict[str, Any]]:
-    seen = {row["name"]: dict(row) for row in await session.registry.all("SELECT * FROM hosts")}
+    seen = await fleet.known_hosts(session.registry)
     busy = [attempt.host for attempt in await attempts.unsettled(session.registry)]
     hosts = []
     for name, host in session.config.hosts.items():
-        row = seen.get(name, {})
-        state = "unreachable" if row.get("problem") else "reached" if row else "not reached yet"
+        row = seen[name]
+        state = "unreachable" if row.problem else "reached" if row.reached_at else "not reached yet"
         hosts.append(
             {
                 "name": name,
                 "ssh": None if host.is_local else host.ssh or name,
                 "slots": host.slots,
                 "busy": busy.count(name),
-                "agents": json.loads(row.get("facts") or "{}").get("agents", []),
+                "agents": row.agents,
                 "drain": host.drain,
                 "state": "drained" if host.drain else state,
-                "problem": row.get("problem"),
-                "reached_at": row.get("reached_at"),
+                "problem": row.problem,
+                "reached_at": row.reached_at,
             }
         )
     return hosts
@@ -80,7 +79,7 @@ async def remove_host(session: Session, name: str, force: bool) -> Host:
         )
     drop_entry(session.config.home, "hosts", name)
     async with session.registry.transaction() as tx:
-        await tx.execute("DELETE FROM hosts WHERE name = ?", name)
+        await fleet.forget_host(tx, name)
     _announce(session)
     return host
 

@@ -20,7 +20,7 @@ async def inspect(session: Session, number: int) -> dict[str, Any]:
     try:
         if (host := session.config.hosts.get(attempt.host)) is None:
             raise HostError(f"The host {attempt.host} is no longer configured.", "Add it again.")
-        async with connect(host, await fleet.fleet_id(db)) as link:
+        async with connect(await session.host_in_use(host), await fleet.fleet_id(db)) as link:
             record = await link.inspect(attempt.id, attempt.cursor)
     except HostError as error:
         record = {

@@ -82,7 +82,7 @@ async def through_the_gate(session: Session, task: Task) -> Task:
     from radar_fleet.coordinator.ipc import request
 
     for step, state in (("verify", State.CLAIMED), ("integrate", State.VERIFIED)):
-        if task.state is state and not task.fix:
+        if task.state is state and not task.hold:
             await request(session, step, tasks=[task.id])
             task = await tasks.get(session.registry, task.id)
     return task

@@ -1,4 +1,4 @@
-"""What comes before a run: its checks, its end time, and putting it in the background."""
+"""Starting a run: its checks, its end time, and putting it in the background."""
 
 import subprocess
 import sys
@@ -11,6 +11,7 @@ import anyio
 from radar_fleet.config import Config
 from radar_fleet.config.reading import parse_duration
 from radar_fleet.coordinator.dispatch import budget
+from radar_fleet.coordinator.ipc import request
 from radar_fleet.errors import RadarError, UsageError
 from radar_fleet.operations.doctor.laptop_checks import require_laptop
 from radar_fleet.registry import fleet
@@ -27,6 +28,12 @@ async def check(session: Session, watch: bool) -> list[str]:
         async with session.registry.transaction() as tx:
             await fleet.obey_latch(tx, starting=False)
     return await anyio.to_thread.run_sync(require_laptop, session.config) + session.warnings
+
+
+async def run(session: Session, watch: bool, until: float | None, detached: bool) -> None:
+    """Only a run that somebody may be waiting for gives up on an outage."""
+    keep_trying = watch or until is not None or detached
+    await request(session, "run", watch=watch, until=until, keep_trying=keep_trying)
 
 
 def parse_until(text: str) -> float:
@@ -52,7 +59,7 @@ async def detach(config: Config, watch: bool, until: float | None) -> dict[str, 
     log = config.home / "run.log"
     if log.exists() and log.stat().st_size > _LOG_LIMIT:
         log.replace(log.with_suffix(".log.old"))
-    argv = [sys.executable, "-P", "-m", "radar_fleet", "run", *["--watch"] * watch]
+    argv = [sys.executable, "-P", "-m", "radar_fleet", "run", "--detached", *["--watch"] * watch]
     argv += ["--until", f"{max(until - time.time(), 0):.3f}s"] if until else []
     with log.open("ab") as output:
         before = output.tell()

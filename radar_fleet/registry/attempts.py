@@ -5,11 +5,14 @@ import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from radar_fleet import wording
 from radar_fleet.errors import Refused
-from radar_fleet.model import RUNG, Attempt, State, Task
+from radar_fleet.model import RUNG, Attempt, Purse, State, Task
+from radar_fleet.model.transitions import Transition
 from radar_fleet.protocol import StopReason
 from radar_fleet.registry import fleet, tasks, work
 from radar_fleet.registry.database import Reader, Row, Transaction
+from radar_fleet.registry.quick_reads import TITLE
 
 COLUMNS = ", ".join(Attempt._fields)
 
@@ -30,12 +33,17 @@ class Plan(NamedTuple):
 
 def from_row(row: Row) -> Attempt:
     """The attempt in a row of `COLUMNS`."""
-    return Attempt(*row)._replace(conflicts=json.loads(row["conflicts"]))
+    return Attempt(*row[: len(Attempt._fields)])._replace(conflicts=json.loads(row["conflicts"]))
 
 
 async def select(db: Reader, where: str, *values: Any) -> list[Attempt]:
     rows = await db.all(f"SELECT {COLUMNS} FROM attempts WHERE {where}", *values)
     return [from_row(row) for row in rows]
+
+
+async def get(db: Reader, attempt: str) -> Attempt:
+    (found,) = await select(db, "id = ?", attempt)
+    return found
 
 
 async def by_id(db: Reader, ids: Sequence[str]) -> dict[str, Attempt]:
@@ -58,6 +66,73 @@ async def unsettled(db: Reader) -> list[Attempt]:
     return await select(db, "state <> 'ended'")
 
 
+async def unsettled_on(db: Reader, host: str) -> list[Attempt]:
+    return await select(db, "host = ? AND state <> 'ended'", host)
+
+
+async def all_live(db: Reader) -> list[Attempt]:
+    return await select(db, "state = 'live'")
+
+
+async def live_with_last_step(db: Reader) -> list[tuple[Attempt, Row]]:
+    """The row also has the `title` and `tries` of the attempt's task, and its last `step`."""
+    rows = await db.all(
+        f"""SELECT live.*, {TITLE} AS title, json_extract(options, '$.tries') AS tries,
+            (SELECT text FROM steps WHERE attempt = live.id AND steps.kind <> 'result'
+            ORDER BY seq DESC LIMIT 1) AS step
+        FROM (SELECT {COLUMNS} FROM attempts WHERE state = 'live') AS live
+        CROSS JOIN tasks ON tasks.id = task ORDER BY task"""
+    )
+    return [(from_row(row), row) for row in rows]
+
+
+async def last_ended(db: Reader, agent: str, host: str, limit: int) -> list[Attempt]:
+    where = "agent = ? AND host = ? AND state = 'ended' ORDER BY launched_at DESC LIMIT ?"
+    return await select(db, where, agent, host, limit)
+
+
+async def recent_or_unfinished(db: Reader, since: float) -> list[str]:
+    return await db.column(
+        "SELECT id FROM attempts WHERE launched_at > ? UNION SELECT attempts.id FROM tasks"
+        f" JOIN attempts ON task = tasks.id"
+        f" WHERE tasks.state <> 'cancelled' AND {tasks.UNFINISHED}",
+        since,
+    )
+
+
+async def first_launch(db: Reader) -> float | None:
+    at: float | None = await db.value("SELECT min(launched_at) FROM attempts")
+    return at
+
+
+async def answers_for(db: Reader, task: Task) -> bool:
+    """Whether an attempt made the task's work to the present command, and was not stopped."""
+    if task.attempt is None:
+        return False
+    attempt, edited = (
+        await get(db, task.attempt),
+        await tasks.last_change_at(db, task.id, "accept", "with"),
+    )
+    return (
+        attempt.outcome not in ("stopped", "question", "fenced") and edited <= attempt.launched_at
+    )
+
+
+async def purse(db: Reader, agent: str, budget: float) -> Purse:
+    # An attempt that ran and never said what it cost counts as having spent its whole share.
+    ((spent, promised),) = await db.all(
+        "SELECT total(ifnull(cost_usd, iif(state = 'ended' AND started_at, allowance, 0))),"
+        " total(iif(state = 'ended', 0, max(allowance - ifnull(cost_usd, 0), 0)))"
+        " FROM attempts WHERE agent = ? AND allowance NOTNULL",
+        agent,
+    )
+    return Purse(budget, budget - spent, budget - spent - promised)
+
+
+async def unacknowledged(db: Reader, host: str) -> list[Attempt]:
+    return await select(db, "host = ? AND unacknowledged", host)
+
+
 async def stopping(db: Reader) -> list[Attempt]:
     return await select(db, "state <> 'ended' AND stop NOTNULL")
 
@@ -78,7 +153,7 @@ async def live(db: Reader, task: int) -> Attempt | None:
 
 async def may_start(db: Reader, task: Task) -> bool:
     if task.state is State.WORKING and (holder := await live(db, task.id)):
-        return holder.lapsed and not holder.stop
+        return holder.is_lost
     return task.state is State.OPEN and not task.waiting
 
 
@@ -88,22 +163,25 @@ async def check_can_start(db: Reader, task: Task) -> None:
     if holder := await live(db, task.id):
         cause, fix = f"is already with {holder.agent} on {holder.host}", "See `radar status`."
     elif task.state is not State.OPEN:
-        cause = f"is {task.state}" + (f" ({task.reason.rstrip('.')})" if task.reason else "")
-        fix = f"Run `{task.fix}`." if task.fix else "Only an open task can be dispatched."
+        reason, command = wording.standing(task)
+        cause = f"is {task.state}" + (f" ({reason.rstrip('.')})" if reason else "")
+        fix = f"Run `{command}`." if command else "Only an open task can be dispatched."
     else:
         needed = ", ".join(other.name for other in await tasks.waits_for(db, task.id))
         cause, fix = f"waits for {needed}", "Land those first."
     raise Refused(f"{task.name} {cause}.", fix, task=task.id)
 
 
-async def start(tx: Transaction, task: Task, plan: Plan, who: str = "radar") -> Attempt:
-    """Give the task's lease to a new attempt, fencing off one whose lease has lapsed."""
+async def start(tx: Transaction, task: Task, plan: Plan, who: str = "radar") -> Attempt | None:
+    """Give the task to a new attempt, in place of any that is lost. None if too many have been."""
     await fleet.obey_latch(tx, starting=True)
     await check_can_start(tx, task)
     if task.state is State.WORKING:
         await fence_off(tx, task, "fence")
-        await tasks.strike(tx, task, "free fault")
-    task = await work.move(tx, task, State.WORKING, fence=task.fence + 1, change=None)
+        task = await work.count_free_retry(tx, task, "Its host went silent for a whole lease.")
+        if task.state is State.BLOCKED:
+            return None
+    task = await tasks.move(tx, task, Transition.DISPATCH, fence=task.fence + 1, change=None)
     if plan.change:
         await tasks.record_change(tx, task, "retry", who, new=plan.change)
     fields = plan._asdict() | {

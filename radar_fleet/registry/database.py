@@ -13,28 +13,24 @@ import anyio
 
 from radar_fleet.errors import RadarError, Refused
 from radar_fleet.registry import schema
+from radar_fleet.registry.quick_reads import FILE
 
-FILE = "registry.db"
 BUSY_TIMEOUT = 30.0
 
 Row = sqlite3.Row
 
 _LOG = "INSERT INTO events (at, kind, task, attempt, text, data) VALUES (?, ?, ?, ?, ?, ?)"
-_QUIET = ("started",)  # every other kind of event wakes the driver
+_QUIET = ("started",)  # every other kind of event wakes the coordinator
 
 
 class Reader:
-    """Runs queries. Functions that only read take one of these.
+    """Runs queries. Functions that only read take one of these."""
 
-    In WAL mode only taking the write lock and committing can wait, so only they go to aiosqlite's
-    thread. Any other statement takes less time than the way there and back.
-    """
-
-    def __init__(self, direct: sqlite3.Connection) -> None:
-        self._direct = direct
+    def __init__(self, connection: aiosqlite.Connection) -> None:
+        self._connection = connection
 
     async def all(self, sql: str, *values: Any) -> list[Row]:
-        return self._direct.execute(sql, values).fetchall()
+        return list(await self._connection.execute_fetchall(sql, values))
 
     async def one(self, sql: str, *values: Any) -> Row | None:
         return next(iter(await self.all(sql, *values)), None)
@@ -50,8 +46,8 @@ class Reader:
 class Transaction(Reader):
     """Writes that stand or fall together. Use RETURNING to learn what a write matched."""
 
-    def __init__(self, direct: sqlite3.Connection) -> None:
-        super().__init__(direct)
+    def __init__(self, connection: aiosqlite.Connection) -> None:
+        super().__init__(connection)
         self.now = time.time()
         self.events: list[tuple[Any, ...]] = []
         self.wakes = False
@@ -61,7 +57,7 @@ class Transaction(Reader):
 
     async def execute_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
         if rows := list(rows):
-            self._direct.executemany(sql, rows)
+            await self._connection.executemany(sql, rows)
 
     def log(
         self, kind: str, text: str, task: int | None = None, attempt: str | None = None, **data: Any
@@ -74,11 +70,8 @@ class Transaction(Reader):
 
 
 class Registry(Reader):
-    def __init__(
-        self, direct: sqlite3.Connection, connection: aiosqlite.Connection, path: Path
-    ) -> None:
-        super().__init__(direct)
-        self._connection = connection
+    def __init__(self, connection: aiosqlite.Connection, path: Path) -> None:
+        super().__init__(connection)
         self.path = path
         self.on_events: list[Callable[[], None]] = []
         # Tasks that share a connection share its transaction too, so they take turns.
@@ -91,19 +84,15 @@ class Registry(Reader):
     @asynccontextmanager
     async def snapshot(self) -> AsyncIterator[Reader]:
         """Several reads that see one moment."""
-        async with self._turn:
-            self._direct.execute("BEGIN")
-            try:
-                yield Reader(self._direct)
-            finally:
-                self._direct.rollback()
+        async with self._within("BEGIN"):
+            yield Reader(self._connection)
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Transaction]:
         """Commits when the block ends. A `Refused` rolls it back, and is recorded."""
         try:
-            async with self._writing():
-                tx = Transaction(self._direct)
+            async with self._within("BEGIN IMMEDIATE"):
+                tx = Transaction(self._connection)
                 yield tx
                 await tx.execute_many(_LOG, tx.events)
         except Refused as refusal:
@@ -117,15 +106,19 @@ class Registry(Reader):
         async with self.transaction() as tx:
             tx.log(kind, text, task, **data)
 
+    async def damage(self) -> str | None:
+        found: str = await self.value("PRAGMA quick_check(1)")
+        return None if found == "ok" else found
+
     async def back_up(self) -> None:
         await schema.back_up(self.path)
 
     @asynccontextmanager
-    async def _writing(self) -> AsyncIterator[None]:
+    async def _within(self, begin: str) -> AsyncIterator[None]:
         async with self._turn:
             # Cancelled halfway, a transaction would stay open under the next task's statements.
             with anyio.CancelScope(shield=True):
-                await self._connection.execute_fetchall("BEGIN IMMEDIATE")
+                await self._connection.execute_fetchall(begin)
                 try:
                     yield
                     await self._connection.commit()
@@ -146,12 +139,11 @@ async def open_registry(home: Path) -> AsyncIterator[Registry]:
         cause = f"Cannot keep state in {home}: {error.strerror}."
         raise RadarError(cause, "Set RADAR_HOME to a folder that you can write.") from None
     try:
-        direct = sqlite3.connect(path, BUSY_TIMEOUT, isolation_level=None, check_same_thread=False)
-        connection = await aiosqlite.Connection(lambda: direct, iter_chunk_size=64)
+        connection = await aiosqlite.connect(path, timeout=BUSY_TIMEOUT, isolation_level=None)
         try:
             connection.row_factory = sqlite3.Row
             await schema.prepare(connection, path)
-            yield Registry(direct, connection, path)
+            yield Registry(connection, path)
         finally:
             with anyio.CancelScope(shield=True):
                 await connection.close()

@@ -3,9 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from radar_fleet import wording
 from radar_fleet.errors import Refused
-from radar_fleet.model import Attempt, State, Task
-from radar_fleet.registry import attempts, edits, tasks, work
+from radar_fleet.model import Attempt, Job, State, Task
+from radar_fleet.model.transitions import Transition
+from radar_fleet.registry import attempts, edits, outages, tasks
 from radar_fleet.registry.database import Transaction
 
 
@@ -17,6 +19,14 @@ def check_undecided(task: Task) -> None:
     if task.landing:
         fix = "If no `radar run` is under way, `radar integrate` finishes the landing."
         raise Refused(f"{task.name} is landing right now.", fix, task=task.id)
+
+
+def check_seen(task: Task, seen: str | None) -> None:
+    """Refuse a decision that was made on an earlier state. None decides on the present one."""
+    if seen not in (None, task.token):
+        cause = f"{task.name} has changed since it was shown to you, so nothing was decided."
+        look = "question" if task.question else "diff"
+        raise Refused(cause, f"Read its {look} again, and decide on that.", task=task.id)
 
 
 def _check_editable(task: Task) -> None:
@@ -67,7 +77,7 @@ async def edit(
     if new_terms and await edits.can_be_checked(tx, task):
         if task.state is State.PARKED:
             return await tasks.update(tx, task, **changed, resume=State.CLAIMED, record=None)
-        return await work.move(tx, task, State.CLAIMED, **changed)
+        return await tasks.move(tx, task, Transition.EDIT, State.CLAIMED, **changed)
     return await tasks.update(tx, task, **changed)
 
 
@@ -90,8 +100,7 @@ async def cancel(tx: Transaction, task: Task, who: str, reason: str | None) -> T
     await attempts.fence_off(tx, task, "cancel")
     await tasks.record_change(tx, task, "cancel", who, old=task.state, reason=reason)
     tx.log("cancelled", f"cancelled by {who}", task.id)
-    fields = {"reason": reason, "override": None, "question": None}
-    return await work.move(tx, task, State.CANCELLED, **fields)
+    return await tasks.move(tx, task, Transition.CANCEL, reason=reason, override=None)
 
 
 async def keep_interrupted_work(
@@ -113,7 +122,10 @@ async def keep_interrupted_work(
 async def reopen(tx: Transaction, task: Task, who: str, reason: str) -> Task:
     """Grant another round of attempts. On work that passed, this turns the work down."""
     check_undecided(task)
-    if task.state in (State.OPEN, State.WORKING, State.CLAIMED, State.PARKED):
+    # Work that cannot be checked may be at fault, though nothing shows it.
+    failing = [outage.job for outage in await outages.current(tx)]
+    is_moving = task.state is State.CLAIMED and Job("verify", task.name) not in failing
+    if is_moving or task.state not in Transition.REOPEN.sources:
         fix = "Only a blocked, cancelled, verified or closed task can be reopened."
         raise Refused(f"{task.name} is {task.state}.", fix, task=task.id)
     await tasks.record_change(
@@ -121,26 +133,27 @@ async def reopen(tx: Transaction, task: Task, who: str, reason: str) -> Task:
     )
     await tx.execute("DELETE FROM strikes WHERE task = ?", task.id)
     tx.log("reopened", f"reopened by {who}: {reason}", task.id)
-    return await work.move(
+    return await tasks.move(
         tx,
         task,
+        Transition.REOPEN,
         State(task.resume or State.OPEN),
         round=task.round + 1,
         charges=0,
         override=None,
-        question=None,
         change=f"the task was reopened: {reason}",
     )
 
 
 async def close(tx: Transaction, task: Task, who: str, evidence: str | None) -> Task:
-    if task.state not in (State.VERIFIED, State.DONE):
+    if task.state not in Transition.CLOSE.sources:
         fix = f"Run `radar verify {task.name}`." if task.state is State.CLAIMED else "Let it run."
         cause = f"{task.name} is {task.state} and has no current pass, so it cannot be closed."
-        raise Refused(cause, f"Run `{task.fix}`." if task.fix else fix, task=task.id)
+        command = wording.standing(task).fix
+        raise Refused(cause, f"Run `{command}`." if command else fix, task=task.id)
     await tasks.record_change(tx, task, "close", who, new=task.record, reason=evidence)
     tx.log("closed", f"closed by {who}", task.id)
-    return await tasks.update(tx, task, state=State.DONE, reason=None, fix=None)
+    return await tasks.move(tx, task, Transition.CLOSE, record=task.record)
 
 
 async def override(tx: Transaction, task: Task, who: str, reason: str) -> Task:
@@ -149,7 +162,7 @@ async def override(tx: Transaction, task: Task, who: str, reason: str) -> Task:
     await attempts.fence_off(tx, task, "cancel")
     await tasks.record_change(tx, task, "override", who, old=task.state, reason=reason)
     tx.log("overridden", f"closed without a pass by {who}: {reason}", task.id)
-    return await work.move(tx, task, State.DONE, override=reason, reason=reason, question=None)
+    return await tasks.move(tx, task, Transition.OVERRIDE, override=reason, reason=reason)
 
 
 async def answer(tx: Transaction, task: Task, who: str, text: str) -> Task:
@@ -158,4 +171,4 @@ async def answer(tx: Transaction, task: Task, who: str, text: str) -> Task:
         raise Refused(f"{task.name} has no open question.", fix, task=task.id)
     await tasks.record_change(tx, task, "answer", who, old=task.question, new=text)
     tx.log("answered", f"answered by {who}", task.id)
-    return await work.move(tx, task, State.OPEN, question=None, change="its question was answered")
+    return await tasks.move(tx, task, Transition.ANSWER, change="its question was answered")

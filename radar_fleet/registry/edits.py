@@ -1,7 +1,8 @@
 """What an edit means for a task's work: it reaches it, in whatever state, or it is refused."""
 
 from radar_fleet.errors import Refused
-from radar_fleet.model import RUNG, State, Task, task_name
+from radar_fleet.model import RUNG, State, Task, holds, task_name
+from radar_fleet.model.transitions import Transition
 from radar_fleet.registry import attempts, tasks, work
 from radar_fleet.registry.database import Reader, Transaction
 
@@ -41,15 +42,15 @@ async def return_to_an_agent(tx: Transaction, task: Task, **fields: object) -> T
     if task.state is State.PARKED:
         return await tasks.update(tx, task, **fields, resume=State.OPEN, record=None)
     if task.state is State.BLOCKED:
-        fix = task.fix if task.question else work.reopening(task)
-        return await tasks.update(tx, task, **fields, resume=State.OPEN, fix=fix)
+        hold = task.hold if task.question else holds.Edited()
+        return await tasks.update(tx, task, **fields, resume=State.OPEN, hold=hold)
     holder = await attempts.live(tx, task.id)
     await attempts.fence_off(tx, task, "cancel")
-    task = await work.move(tx, task, State.OPEN, **fields)
+    task = await tasks.move(tx, task, Transition.EDIT, State.OPEN, **fields)
     if task.charges >= task.cap:
-        return await work.block(tx, task, f"It was edited after all {task.cap} attempts were used.")
+        return await work.block(tx, task, holds.Edited())
     if holder and holder.stop == "stop":
-        return await work.park(tx, task, "stopped by hand")
+        return await work.park(tx, task, holds.Stopped(had_started=True))
     return task
 
 
@@ -62,7 +63,7 @@ async def can_be_checked(db: Reader, task: Task) -> bool:
     # Work that is older than the owner's last word to the agent does not heed that word.
     words = await tasks.last_change_at(db, task.id, "goal", "reopen", "answer", *WORKER)
     if task.attempt:
-        return words < (await attempts.by_id(db, [task.attempt]))[task.attempt].launched_at
+        return words < (await attempts.get(db, task.attempt)).launched_at
     return words <= await tasks.last_change_at(db, task.id, "submit")
 
 

@@ -1,6 +1,8 @@
 """What the end of an attempt means for its task."""
 
-from radar_fleet.model import Attempt, State, Task, salvage_ref
+from radar_fleet import wording
+from radar_fleet.model import Attempt, State, Task, holds, salvage_ref
+from radar_fleet.model.transitions import Transition
 from radar_fleet.protocol import Ending, Event
 from radar_fleet.registry import decisions, edits, keeper_events, tasks, work
 from radar_fleet.registry.database import Transaction
@@ -27,21 +29,21 @@ async def settle(
         await work.add_claim(tx, task.id, attempt.id, ending["message"])
     task = await _move_on(tx, task, attempt, ending, candidate)
     if attempt.stop == "stop" and task.state in (State.OPEN, State.CLAIMED):
-        return await work.park(tx, task, "stopped, with its work saved")
+        return await work.park(tx, task, holds.Stopped(had_started=True))
     return task
 
 
 async def strand(tx: Transaction, attempt: Attempt, event: Event, ending: Ending, why: str) -> None:
-    """Record an ending whose snapshot cannot be brought over. The host keeps its tree."""
+    """Record an ending whose snapshot git refuses. The host keeps its tree."""
     await _close(tx, attempt, event, ending | {"commit": None})
     await tx.execute(
         "UPDATE attempts SET uncollected = 1, unacknowledged = 0 WHERE id = ?", attempt.id
     )
-    reason = f"The work of {attempt.id} stays on {attempt.host}, as it cannot be fetched: {why}"
+    hold = holds.WorkRefused(attempt.id, attempt.host, why)
     if attempt.state == "fenced":
-        tx.log("error", reason, attempt.task, attempt.id)
+        tx.log("error", wording.finding(hold), attempt.task, attempt.id)
     else:
-        await work.block(tx, await tasks.get(tx, attempt.task), reason)
+        await work.block(tx, await tasks.get(tx, attempt.task), hold)
 
 
 async def _close(tx: Transaction, attempt: Attempt, event: Event, ending: Ending) -> None:
@@ -87,7 +89,7 @@ async def _move_on(
         if candidate and (outcome == "finished" or not await edits.was_redirected(tx, task)):
             said = "says it is done" if outcome == "finished" else f"left work behind: {detail}"
             tx.log("claimed", f"{attempt.agent} {said}", task.id, attempt.id)
-            return await work.move(tx, task, State.CLAIMED, **made)
+            return await tasks.move(tx, task, Transition.CLAIM, State.CLAIMED, **made)
         task = await tasks.update(tx, task, **made)
         if outcome != "finished":
             return await work.send_back(tx, task, None, detail or outcome, charge=True)
@@ -97,13 +99,16 @@ async def _move_on(
         return await work.send_back(tx, task, "empty", failure, charge=True)
 
     # The rest cost nothing. An attempt that saved no tree leaves the earlier work in place.
-    task = await work.move(tx, task, State.OPEN, **(made if candidate else {}))
+    task = await tasks.move(
+        tx, task, Transition.INTERRUPT, State.OPEN, **(made if candidate else {})
+    )
     if outcome == "question":
-        task = await tasks.update(tx, task, question=ending["message"])
-        fix = f"radar task answer {task.name} 'YOUR ANSWER'"
-        return await work.block(tx, task, f"{attempt.agent} asks: {ending['message']}", fix)
+        return await work.block(tx, task, holds.Question(attempt.agent, ending["message"]))
     if outcome == "stopped":
         tx.log("interrupted", "stopped; any work is saved", task.id, attempt.id)
         return task
     tx.log("fault", f"no attempt is charged: {detail}", task.id, attempt.id, fault=ending["fault"])
-    return await work.count_free_fault(tx, task, detail)
+    # Where no agent got to work, the pause of what failed is what keeps the task from looping.
+    if not attempt.started_at or ending["fault"] == "sandbox":
+        return task
+    return await work.count_free_retry(tx, task, detail)

@@ -6,7 +6,7 @@ from typing import Any
 from radar_fleet.model import Attempt
 from radar_fleet.protocol import Event
 from radar_fleet.registry import attempts, work
-from radar_fleet.registry.database import Transaction
+from radar_fleet.registry.database import Reader, Row, Transaction
 
 _FOLLOWED = (
     *("cursor", "lapsed", "stalled", "verdict", "source", "started_at", "seen_at"),
@@ -85,5 +85,18 @@ async def _learn(tx: Transaction, attempt: Attempt, event: Event, at: float) -> 
 
 
 def refuse_stale(tx: Transaction, attempt: Attempt, what: str) -> None:
-    text = f"The {what} of {attempt.id} was refused: its fence, {attempt.fence}, is stale."
+    text = f"The {what} of {attempt.id} was refused, as that attempt no longer holds the task."
     tx.log("refused", text, attempt.task, attempt.id)
+
+
+async def notes_to_file(db: Reader) -> list[Row]:
+    """Workers' notes whose tasks have landed."""
+    return await db.all(
+        "SELECT notes.id, text, notes.task, attempts.fence, project FROM notes"
+        " CROSS JOIN tasks ON tasks.id = notes.task JOIN attempts ON attempts.id = notes.attempt"
+        " WHERE NOT filed AND landed NOTNULL"
+    )
+
+
+async def mark_filed(tx: Transaction, notes: Sequence[int]) -> None:
+    await tx.execute_many("UPDATE notes SET filed = 1 WHERE id = ?", ((note,) for note in notes))

@@ -2,14 +2,13 @@
 
 import json
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from radar_fleet.errors import RadarError, Refused
-from radar_fleet.model import Check, State, Task
+from radar_fleet.model import Check, State, Task, holds
+from radar_fleet.model.transitions import Transition
 from radar_fleet.registry import attempts, fleet, tasks, work
 from radar_fleet.registry.database import Reader, Transaction
-
-RETIRE = "radar task retire"
 
 _AMONG = "IN (SELECT value FROM json_each(?))"
 _MEMBERS = "IN (SELECT task FROM landing_members WHERE landing = ?)"
@@ -44,7 +43,7 @@ async def must_leave(db: Reader, project: str, longest: int) -> bool:
             "SELECT count(*) >= ? OR max(locks <> '[]' OR alone <> '[]'"
             " OR EXISTS (SELECT 1 FROM dependencies WHERE needs = tasks.id)) FROM tasks"
             f" WHERE state IN ('verified', 'done') AND project = ? AND {tasks.UNFINISHED}"
-            " AND fix ISNULL",
+            " AND hold ISNULL",
             *(longest, project),
         )
     )
@@ -127,16 +126,21 @@ async def open_intent(db: Reader, project: str) -> Intent | None:
 async def complete(tx: Transaction, intent: Intent) -> None:
     """Trunk holds the intent's tip."""
     await tx.execute("UPDATE landings SET state = 'landed' WHERE id = ?", intent.id)
-    rows = await tx.all(
-        "UPDATE tasks SET state = 'done', landing = NULL, resume = NULL, reason = NULL, fix = NULL,"
-        " alone = '[]', landed_at = ?, updated_at = ?,"
-        " landed = (SELECT commit_id FROM landing_members WHERE landing = ? AND task = tasks.id)"
-        f" WHERE id {_MEMBERS} RETURNING id, attempt, landed",
-        *(tx.now, tx.now, intent.id, intent.id),
+    members = await tx.all(
+        "SELECT task, commit_id FROM landing_members WHERE landing = ?", intent.id
     )
-    for task, attempt, commit in rows:
-        tx.log("landed", f"landed as {commit[:12]}", task, attempt, commit=commit, tip=intent.tip)
-    await _retire_reverted(tx, [row["id"] for row in rows])
+    for number, commit in members:
+        task = await tasks.get(tx, number)
+        landed: dict[str, Any] = {
+            "landed": commit,
+            "landed_at": tx.now,
+            "landing": None,
+            "alone": [],
+        }
+        await tasks.move(tx, task, Transition.LAND, record=task.record, **landed)
+        text = f"landed as {commit[:12]}"
+        tx.log("landed", text, task.id, task.attempt, commit=commit, tip=intent.tip)
+    await _retire_reverted(tx, [member["task"] for member in members])
 
 
 async def _retire_reverted(tx: Transaction, landed: Sequence[int]) -> None:
@@ -152,14 +156,17 @@ async def rediscover(tx: Transaction, task: Task, commit: str, tree: str) -> Non
     """Trunk holds this task as `commit`, and the registry, restored from a backup, did not know."""
     task = await tasks.get(tx, task.id)
     await attempts.fence_off(tx, task, "fence")
-    work_done = {"attempt": None, "base": None, "commit_id": commit, "question": None}
-    task = await work.move(tx, task, State.CLAIMED, **work_done, override=None)
+    made = {"attempt": None, "base": None, "commit_id": commit}
     said = "This pass is known only from the task's commit on trunk. Its own record was lost."
     check = Check("pass", task.accept, commit, tree, 0, 0, said)
-    record = await work.add_record(tx, task.project, task, "candidate", check)
+    record = await work.add_record(
+        tx, task.project, task._replace(attempt=None), "candidate", check
+    )
     marks = ["found on trunk after the registry was restored"]
-    landed = {"landed": commit, "landed_at": tx.now, "failure": None, "alone": []}
-    await work.move(tx, task, State.DONE, record=record, marks=marks, **landed)
+    landed = {"landed": commit, "landed_at": tx.now, "failure": None, "override": None, "alone": []}
+    await tasks.move(
+        tx, task, Transition.REDISCOVER, State.DONE, record=record, marks=marks, **made, **landed
+    )
     tx.log("landed", f"had already landed as {commit[:12]}", task.id, commit=commit, tip=commit)
     await _retire_reverted(tx, [task.id])
 
@@ -170,12 +177,15 @@ async def void(tx: Transaction, intent: Intent) -> None:
     await tx.execute(f"UPDATE tasks SET landing = NULL WHERE id {_MEMBERS}", intent.id)
 
 
-async def hold(tx: Transaction, seen: Task, reason: str, fix: str | None = None) -> None:
-    """Say why a task that has passed does not land yet."""
+async def hold(
+    tx: Transaction, seen: Task, why: holds.Hold | None, reason: str | None = None
+) -> None:
+    """Say why a task that has passed does not land yet: a hold, or what else it waits for."""
     task = await tasks.unchanged(tx, seen)
-    if task and task.state is seen.state and (task.reason, task.fix) != (reason, fix):
-        await tasks.update(tx, task, reason=reason, fix=fix)
-        tx.log("held", reason, task.id, fix=fix)
+    if task and task.state is seen.state and (task.hold, task.reason) != (why, reason):
+        task = await tasks.update(tx, task, hold=why, reason=reason)
+        if why or reason:
+            work.log_hold(tx, "held", task)
 
 
 async def excuse(tx: Transaction, landed: Task) -> None:
@@ -183,7 +193,7 @@ async def excuse(tx: Transaction, landed: Task) -> None:
     mark = "its command has since failed on trunk"
     task = await tasks.get(tx, landed.id)
     if mark not in task.marks:
-        await tasks.update(tx, task, marks=[*task.marks, mark])
+        await tasks.add_mark(tx, task, mark)
         tx.log("excused", "its command fails on trunk, so nobody is blamed for that", task.id)
 
 
@@ -197,9 +207,9 @@ async def retire(tx: Transaction, task: Task, who: str, reason: str | None) -> T
     await tasks.record_change(tx, task, "retire", who, old=task.accept, reason=reason)
     tx.log("retired", f"its command was retired by {who}", task.id)
     for blocked in await tasks.in_states(tx, State.BLOCKED):
-        if blocked.fix and blocked.fix.startswith(RETIRE) and task.name in blocked.fix.split():
+        if isinstance(blocked.hold, holds.BreaksLandedWork) and task.id in blocked.hold.tasks:
             tx.log("claimed", f"up for verification again, as {task.name} is retired", blocked.id)
-            await work.move(tx, blocked, State.CLAIMED)
+            await tasks.move(tx, blocked, Transition.RETIRE)
     return await tasks.update(tx, task, retired=True)
 
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from radar_fleet.model import Task
@@ -14,6 +15,14 @@ Digests = dict[str, int]  # of what the item said for each field, when it was la
 class ItemLink(NamedTuple):
     task: Task
     imported: Digests
+
+
+class StaleItem(NamedTuple):
+    """An item whose task has changed since its file was last written."""
+
+    key: str
+    task: Task
+    changes: int
 
 
 async def files(db: Reader) -> list[str]:
@@ -36,6 +45,25 @@ async def save_links(tx: Transaction, file: str, items: Mapping[str, tuple[int, 
         "INSERT OR REPLACE INTO list_items (file, item, task, imported) VALUES (?, ?, ?, ?)",
         ((file, key, task, json.dumps(imported)) for key, (task, imported) in items.items()),
     )
+
+
+async def stale_files(db: Reader) -> list[Path]:
+    return list(map(Path, await db.column("SELECT DISTINCT file FROM list_items WHERE stale")))
+
+
+async def stale_in(db: Reader, file: Path) -> list[StaleItem]:
+    rows = await db.all(
+        f"SELECT {tasks.COLUMNS}, item, stale FROM list_items INDEXED BY list_items_stale"
+        " JOIN tasks ON id = task WHERE stale AND file = ?",
+        str(file),
+    )
+    return [StaleItem(row["item"], tasks.from_row(row), row["stale"]) for row in rows]
+
+
+async def mark_written(tx: Transaction, items: Iterable[StaleItem]) -> None:
+    """One that has changed again meanwhile stays stale."""
+    update = "UPDATE list_items SET stale = 0 WHERE task = ? AND stale = ?"
+    await tx.execute_many(update, ((item.task.id, item.changes) for item in items))
 
 
 async def count_verified(db: Reader, ids: Sequence[int]) -> int:

@@ -22,22 +22,15 @@ async def times_paused(db: Reader, resource: Resource) -> int:
     return await db.value(f"SELECT count FROM pauses WHERE {_KEY}", *resource) or 0
 
 
-async def pause(
-    tx: Transaction,
-    resource: Resource,
-    fault: str,
-    reason: str,
-    *,
-    fix: str | None = None,
-    until: float | None = None,
-) -> None:
+async def pause(tx: Transaction, new: Pause) -> None:
     """Pause a resource. One that is paused for the same fault stays as it is."""
+    resource, fault, reason, fix, _, until = new
     if await tx.value(
-        "INSERT INTO pauses VALUES (?, ?, ?, ?, ?, ?, 1, ?, ?) ON CONFLICT DO UPDATE SET"
-        " fault = excluded.fault, reason = excluded.reason, fix = excluded.fix,"
-        " count = count + 1, since = excluded.since, until = excluded.until"
-        " WHERE until <= excluded.since OR fault <> excluded.fault RETURNING 1",
-        *(*resource, fault, reason, fix, tx.now, until),
+        """INSERT INTO pauses VALUES (?, ?, ?, ?, ?, ?, 1, ?, ?) ON CONFLICT DO UPDATE SET
+            fault = excluded.fault, reason = excluded.reason, fix = excluded.fix, count = count + 1,
+            since = iif(fault = excluded.fault, since, excluded.since), until = excluded.until
+        WHERE until <= excluded.since OR fault <> excluded.fault RETURNING 1""",
+        *(*resource, *new[1:]),
     ):
         data = {"resource": str(resource), "fault": fault, "fix": fix, "until": until}
         tx.log("paused", f"{resource} is paused: {reason}", None, None, **data)
@@ -60,7 +53,7 @@ async def forget_ended(tx: Transaction, used: Resource) -> None:
 async def lift_those_for_the_user(tx: Transaction) -> None:
     """The user has had a chance to mend them. One that is still broken comes back at no cost."""
     for paused in await active(tx):
-        if paused.fix or paused.until is None:
+        if paused.fix or paused.until is None or paused.fault == "setup":
             await lift(tx, paused.resource)
 
 

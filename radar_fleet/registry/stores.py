@@ -6,9 +6,10 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from radar_fleet.model import Task
-from radar_fleet.registry import tasks, work
-from radar_fleet.registry.database import BUSY_TIMEOUT, FILE, Reader, Transaction
+from radar_fleet.model import Task, holds
+from radar_fleet.registry import attempts, tasks, work
+from radar_fleet.registry.database import BUSY_TIMEOUT, Reader, Transaction
+from radar_fleet.registry.quick_reads import FILE
 
 
 class Recorded(NamedTuple):
@@ -49,7 +50,7 @@ def recorded(home: Path, store: str) -> Recorded:
     latest = dict(rows("id, commit_id", "tasks", "AND commit_id NOTNULL"))
     others = [
         *rows("commit_id", "verifications", "AND purpose = 'candidate'"),
-        *rows("new", "changes JOIN tasks ON tasks.id = task", "AND kind = 'submit'"),
+        *rows("new", "changes JOIN tasks ON tasks.id = task", "AND changes.kind = 'submit'"),
     ]
     tips = {row[0]: row[1] for row in rows("state, tip, max(id)", "landings", "GROUP BY state")}
     return Recorded(
@@ -85,6 +86,6 @@ async def skip_fences(tx: Transaction, spent: Mapping[int, int]) -> None:
 async def lose_work(tx: Transaction, seen: Task) -> None:
     """The store no longer holds the task's work. Reopening the task starts it afresh."""
     if task := await tasks.unchanged(tx, seen):
-        reason = f"The work of {task.name} ({task.commit_id}) is missing from the project's store."
-        task = await work.block(tx, task, reason)
+        await attempts.fence_off(tx, task, "fence")
+        task = await work.block(tx, task, holds.WorkMissing(task.commit_id or ""))
         await tasks.update(tx, task, base=None, commit_id=None, attempt=None)

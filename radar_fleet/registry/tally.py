@@ -2,10 +2,7 @@
 
 from radar_fleet.model import State
 from radar_fleet.registry.database import Reader
-from radar_fleet.registry.tasks import UNFINISHED
-
-# Naming the projects lets the index of landed tasks serve.
-LANDED_SINCE = "project IN (SELECT name FROM projects) AND landed NOTNULL AND landed_at >= ?"
+from radar_fleet.registry.tasks import LANDED_SINCE, UNFINISHED
 
 
 async def tally(db: Reader, since: float | None = None) -> dict[str, int]:

@@ -1,4 +1,4 @@
-"""Reading tasks, opening them, and the one way in which their rows change."""
+"""Reading tasks, opening them, and the one way in which their states change."""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -6,11 +6,15 @@ from typing import Any
 
 from radar_fleet.errors import RadarError, Refused
 from radar_fleet.model import NewTask, Options, State, Task, task_name
+from radar_fleet.model.holds import Hold
+from radar_fleet.model.transitions import Transition
 from radar_fleet.registry.database import Reader, Row, Transaction
 
 COLUMNS = ", ".join(Task._fields)
 UNFINISHED = "landed ISNULL AND override ISNULL"
 
+# Naming the projects lets the index of landed tasks serve.
+LANDED_SINCE = "project IN (SELECT name FROM projects) AND landed NOTNULL AND landed_at >= ?"
 _LISTS = ("may_change", "locks", "alone", "marks")
 
 
@@ -19,10 +23,13 @@ def from_row(row: Row) -> Task:
     values = dict(zip(Task._fields, row, strict=False))
     values.update({name: json.loads(values[name]) for name in _LISTS})
     values.update(state=State(values["state"]), options=Options(**json.loads(values["options"])))
+    values["hold"] = values["hold"] and Hold.from_json(json.loads(values["hold"]))
     return Task(**values)
 
 
 def _stored(value: Any) -> Any:
+    if isinstance(value, Hold):
+        return json.dumps(value.as_json())
     if isinstance(value, Options):
         return json.dumps({key: item for key, item in value._asdict().items() if item})
     return json.dumps(value) if isinstance(value, list | tuple) else value
@@ -60,6 +67,19 @@ async def ready(db: Reader, limit: int, offset: int = 0) -> list[Task]:
 async def waits_for(db: Reader, task: int) -> list[Task]:
     needs = "SELECT needs FROM dependencies WHERE task = ?"
     return await select(db, f"id IN ({needs}) AND {UNFINISHED} ORDER BY id", task)
+
+
+async def neighbours(db: Reader, task: int, limit: int) -> tuple[list[Task], list[Task]]:
+    """The first of the tasks that it comes after, and of those that come after it."""
+    where = "id IN (SELECT {} FROM dependencies WHERE {} = ? ORDER BY 1 LIMIT ?) ORDER BY id"
+    needed = await select(db, where.format("needs", "task"), task, limit)
+    return needed, await select(db, where.format("task", "needs"), task, limit)
+
+
+async def landed_since(db: Reader, since: float, limit: int) -> list[Task]:
+    """The latest, in the order of their landing."""
+    latest = f"SELECT id FROM tasks WHERE {LANDED_SINCE} ORDER BY landed_at DESC LIMIT ?"
+    return await select(db, f"id IN ({latest}) ORDER BY landed_at, id", since, limit)
 
 
 async def held_locks(db: Reader) -> dict[str, int]:
@@ -125,7 +145,9 @@ async def open_tasks(tx: Transaction, new: Sequence[NewTask]) -> list[int]:
 
 async def add_dependencies(tx: Transaction, pairs: Iterable[tuple[int, int]]) -> None:
     """Each pair is a task and one that it needs."""
-    await tx.execute_many("INSERT INTO dependencies VALUES (?, ?) ON CONFLICT DO NOTHING", pairs)
+    await tx.execute_many(
+        "INSERT INTO dependencies (task, needs) VALUES (?, ?) ON CONFLICT DO NOTHING", pairs
+    )
 
 
 async def set_dependencies(tx: Transaction, task: int, needs: Sequence[int]) -> None:
@@ -144,11 +166,33 @@ async def set_dependencies(tx: Transaction, task: int, needs: Sequence[int]) -> 
 
 
 async def pin_files(tx: Transaction, files: Iterable[tuple[int, str, bytes]]) -> None:
-    await tx.execute_many("INSERT OR REPLACE INTO pinned_files VALUES (?, ?, ?)", files)
+    await tx.execute_many(
+        "INSERT OR REPLACE INTO pinned_files (task, path, content) VALUES (?, ?, ?)", files
+    )
+
+
+async def move(
+    tx: Transaction, task: Task, why: Transition, to: State | None = None, **fields: Any
+) -> Task:
+    """Change a task's state. Unless `fields` say otherwise, it then has no pass and no hold."""
+    to = to or why.targets[0]
+    if task.state not in why.sources or to not in why.targets:
+        raise AssertionError(f"{why.name} cannot take {task.name} from {task.state} to {to}")
+    cleared = dict.fromkeys(("resume", "hold", "reason", "record"))
+    return await _write(tx, task, cleared | fields | {"state": to})
 
 
 async def update(tx: Transaction, task: Task, **fields: Any) -> Task:
     """Write `fields` to a task that was read in this transaction, and return it as it now is."""
+    assert "state" not in fields, "a state changes only by a transition"
+    return await _write(tx, task, fields)
+
+
+async def add_mark(tx: Transaction, task: Task, mark: str) -> Task:
+    return task if mark in task.marks else await update(tx, task, marks=[*task.marks, mark])
+
+
+async def _write(tx: Transaction, task: Task, fields: dict[str, Any]) -> Task:
     assignments = "".join(f", {name} = ?" for name in fields)
     (row,) = await tx.all(
         f"UPDATE tasks SET updated_at = ?{assignments} WHERE id = ? RETURNING {COLUMNS}",
@@ -159,11 +203,19 @@ async def update(tx: Transaction, task: Task, **fields: Any) -> Task:
     return from_row(row)
 
 
+async def say_why_stuck(
+    tx: Transaction, stuck: Iterable[tuple[int, Hold | None, str | None]]
+) -> None:
+    """Give open tasks that cannot start a hold, or else a reason."""
+    await tx.execute_many(
+        "UPDATE tasks SET hold = ?, reason = ?, updated_at = ? WHERE id = ? AND state = 'open'",
+        ((_stored(hold), reason, tx.now, task) for task, hold, reason in stuck),
+    )
+
+
 async def forget_why_stuck(tx: Transaction) -> None:
     """The next dispatch says it again, of the tasks for which it still holds."""
-    await tx.execute(
-        "UPDATE tasks SET reason = NULL, fix = NULL WHERE state = 'open' AND fix NOTNULL"
-    )
+    await tx.execute("UPDATE tasks SET hold = NULL WHERE state = 'open' AND hold NOTNULL")
 
 
 async def unchanged(db: Reader, seen: Task) -> Task | None:

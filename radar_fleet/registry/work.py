@@ -4,12 +4,13 @@ Each function takes the task as read in the same transaction (see `tasks.unchang
 """
 
 from collections.abc import Sequence
+from typing import Any
 
-from radar_fleet.model import FREE_FAULTS, Check, Purpose, Result, State, Task
+from radar_fleet import wording
+from radar_fleet.model import FREE_RETRIES, Check, Purpose, Result, State, Task, holds
+from radar_fleet.model.transitions import Transition
 from radar_fleet.registry import tasks
 from radar_fleet.registry.database import Reader, Transaction
-
-_MOVING = {"resume": None, "reason": None, "fix": None}
 
 
 async def add_claim(tx: Transaction, task: int, attempt: str | None, text: str) -> None:
@@ -22,25 +23,28 @@ async def add_claim(tx: Transaction, task: int, attempt: str | None, text: str) 
 async def claim(tx: Transaction, task: Task, base: str | None, commit: str | None) -> Task:
     """Put up for verification work that no attempt made. With no commit, trunk is the work."""
     tx.log("claimed", f"{commit[:12] if commit else 'trunk'} is up for verification", task.id)
-    work: dict[str, object] = {
+    work: dict[str, Any] = {
         "attempt": None,
         "base": base,
         "commit_id": commit,
         "checkpoint": False,
         "marks": [],
     }
-    return await move(tx, task, State.CLAIMED, **work, question=None)
-
-
-async def move(tx: Transaction, task: Task, state: State, **fields: object) -> Task:
-    """Send a task to a state in which it holds no pass and waits for nobody."""
-    return await tasks.update(tx, task, **{**_MOVING, "state": state, "record": None, **fields})
+    return await tasks.move(tx, task, Transition.SUBMIT, **work)
 
 
 async def add_record(
     tx: Transaction, project: str, task: Task | None, purpose: Purpose, check: Check
 ) -> int:
     """Store what the coordinator saw, and return the record's id."""
+    if task and check.result == "error":  # an outage meets the same one for hours
+        last = await tx.one(
+            "SELECT id, result, commit_id FROM verifications WHERE task = ? AND purpose = ?"
+            " ORDER BY id DESC LIMIT 1",
+            *(task.id, purpose),
+        )
+        if last and last[1:] == (check.result, check.commit):
+            return int(last["id"])
     about = (task.id, task.attempt, task.accept_version) if task else (None, None, None)
     record: int = await tx.value(
         "INSERT INTO verifications (project, task, attempt, accept_version, purpose, result,"
@@ -62,11 +66,27 @@ async def baseline(db: Reader, task: Task) -> Result | None:
     return result
 
 
-async def verify(tx: Transaction, task: Task, record: int, marks: Sequence[str] = ()) -> Task:
+async def was_caught(db: Reader, task: Task) -> bool:
+    """Whether earlier work on this task passed only by changing tests."""
+    return bool(
+        await db.value(
+            "SELECT 1 FROM verifications WHERE task = ?1"
+            " AND purpose = 'pristine' AND result = 'fail'"
+            " UNION SELECT 1 FROM strikes WHERE task = ?1 AND kind = ?2",
+            *(task.id, holds.ChangedTests.kind),
+        )
+    )
+
+
+async def verify(
+    tx: Transaction, task: Task, record: int, marks: Sequence[str] = (), *, review: bool = False
+) -> Task:
     """`record` is a pass of the task's commit, and every guard has passed too."""
     await judge(tx, task, "passed", None, charge=False)
     tx.log("verified", "passed its acceptance command", task.id, task.attempt, record=record)
-    return await move(tx, task, State.VERIFIED, record=record, marks=list(marks), failure=None)
+    passed = {"record": record, "marks": list(dict.fromkeys(marks)), "failure": None}
+    hold = holds.Review() if review and task.attempt else None
+    return await tasks.move(tx, task, Transition.PASS, State.VERIFIED, **passed, hold=hold)
 
 
 async def send_back(
@@ -79,41 +99,44 @@ async def send_back(
     await judge(tx, task, outcome, failure, charge=charge)
     summary = failure.partition("\n")[0]
     tx.log("sent_back", summary, task.id, task.attempt, charged=charge)
-    task = await move(tx, task, State.OPEN, failure=failure)
+    task = await tasks.move(tx, task, Transition.SEND_BACK, failure=failure)
     if task.charges >= task.cap:
-        return await block(tx, task, f"All {task.cap} attempts failed. The last: {summary}")
-    return task if charge else await count_free_fault(tx, task, summary)
+        return await block(tx, task, holds.AttemptsUsed(summary))
+    return task if charge else await count_free_retry(tx, task, summary)
 
 
-async def count_free_fault(tx: Transaction, task: Task, summary: str) -> Task:
-    if await tasks.strike(tx, task, "free fault") < FREE_FAULTS:
+async def count_free_retry(tx: Transaction, task: Task, summary: str) -> Task:
+    """Every uncharged return to an agent comes through here, so that none goes on all night."""
+    if await tasks.strike(tx, task, "free fault") < FREE_RETRIES:
         return task
-    return await block(tx, task, f"{FREE_FAULTS} tries came to nothing, none charged: {summary}")
+    return await block(tx, task, holds.FreeRetriesUsed(summary))
 
 
-def reopening(task: Task) -> str:
-    return f"radar task reopen {task.name} --reason 'try again'"
-
-
-async def block(
-    tx: Transaction, task: Task, reason: str, fix: str | None = None, resume: State = State.OPEN
-) -> Task:
+async def block(tx: Transaction, task: Task, hold: holds.Hold, resume: State = State.OPEN) -> Task:
     """Make a task wait for the user. Reopening it leads to `resume`: OPEN or CLAIMED."""
-    fix = fix or reopening(task)
-    tx.log("blocked", reason, task.id, fix=fix)
-    return await move(tx, task, State.BLOCKED, reason=reason, fix=fix, resume=resume)
+    task = await tasks.move(tx, task, Transition.BLOCK, hold=hold, resume=resume)
+    log_hold(tx, "blocked", task)
+    return task
 
 
-async def park(tx: Transaction, task: Task, reason: str) -> Task:
+async def park(tx: Transaction, task: Task, hold: holds.Hold) -> Task:
     """Set aside a task that no attempt holds. It keeps its work and its pass."""
-    tx.log("parked", reason, task.id)
-    fields = {"reason": reason, "fix": f"radar go {task.name}", "resume": task.state}
-    return await tasks.update(tx, task, state=State.PARKED, **fields)
+    task = await tasks.move(
+        tx, task, Transition.PARK, hold=hold, resume=task.state, record=task.record
+    )
+    log_hold(tx, "parked", task)
+    return task
+
+
+def log_hold(tx: Transaction, kind: str, task: Task) -> None:
+    reason, fix = wording.standing(task)
+    tx.log(kind, reason or kind, task.id, fix=fix)
 
 
 async def unpark(tx: Transaction, task: Task) -> Task:
     tx.log("unparked", "can continue", task.id)
-    return await move(tx, task, State(task.resume or State.OPEN), record=task.record)
+    state = State(task.resume or State.OPEN)
+    return await tasks.move(tx, task, Transition.CONTINUE, state, record=task.record)
 
 
 async def judge(

@@ -21,9 +21,3 @@ def _readings(glob: str) -> Iterator[str]:
         with suppress(re.error):  # [user-id] would hold the range from r back to i
             GitIgnoreSpec.from_lines([glob])
             yield glob
-
-
-def exactly(path: str) -> str:
-    """The glob that matches this path and no other."""
-    anchor = "" if "/" in path and path[0] not in "!#-" else "/"
-    return anchor + re.sub(r"[][*?\\ ]", r"\\\g<0>", path)

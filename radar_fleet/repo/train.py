@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from radar_fleet.model import Task
 from radar_fleet.repo import merge, trailers
-from radar_fleet.repo.globs import exactly, matcher
+from radar_fleet.repo.globs import matcher
 from radar_fleet.repo.objects import objects
 from radar_fleet.repo.signing import Identity
 from radar_fleet.system.git import Git
+from radar_fleet.system.patterns import exactly
 
 _SUBJECT_WIDTH = 72
 _BODY_LIMIT = 4000

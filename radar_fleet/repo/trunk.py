@@ -108,6 +108,11 @@ class Trunk:
             self._stamps[self.store.path, TRUNK] = new
             self._settled = self._settled and self._settled._replace(trunk=new)
 
+    def is_published(self) -> bool:
+        """Whether the user's branch had all of trunk when it was last seen."""
+        refs = self.store.refs(TRUNK, SHARED) if self.store.path.exists() else {}
+        return refs.get(TRUNK) == refs.get(SHARED)
+
     def holds(self, commit: str) -> bool:
         return self.store.is_ancestor(commit, TRUNK)
 

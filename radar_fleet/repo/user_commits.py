@@ -6,10 +6,10 @@ from typing import NamedTuple
 from radar_fleet.errors import RadarError, Refused
 from radar_fleet.model import TRUNK, Task
 from radar_fleet.repo import merge, trailers
-from radar_fleet.repo.globs import exactly
 from radar_fleet.repo.repository import git_command
 from radar_fleet.repo.store import Store
 from radar_fleet.system.git import Git
+from radar_fleet.system.patterns import exactly
 
 
 class OwnCommit(NamedTuple):

@@ -5,12 +5,12 @@ from typing import ClassVar
 from textual.app import App
 from textual.binding import Binding, BindingType
 
+from radar_fleet.registry.events import changes
 from radar_fleet.session import Session, open_session
 from radar_fleet.tui.fleet_screen import FleetScreen
 from radar_fleet.tui.live import LiveScreen
 from radar_fleet.tui.look import THEME
 from radar_fleet.views.board import REFRESH
-from radar_fleet.views.watch import changes
 
 
 class Dashboard(App[None]):

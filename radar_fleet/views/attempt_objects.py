@@ -5,14 +5,11 @@ import time
 from radar_fleet.errors import RadarError
 from radar_fleet.model import ROUND, Attempt, Task, task_name
 from radar_fleet.registry import attempts
-from radar_fleet.registry.database import Reader, Row
+from radar_fleet.registry.database import Reader
 from radar_fleet.views import Json
 from radar_fleet.views.text import span
 
 STALE = 120.0  # seconds: many heartbeats
-
-# A task's title, without reading all of a long goal into Python.
-TITLE = "substr(ltrim(goal, char(9, 10, 13, 32)), 1, 300)"
 
 _HISTORY = (
     *("number", "round", "agent", "model", "host", "state", "outcome", "fault", "detail"),
@@ -33,48 +30,41 @@ def tone(state: str, outcome: str | None, charged: bool) -> str:
     return "live" if state == "live" or outcome == "finished" else "free"
 
 
-def _verdict(row: Row) -> Json:
+def _verdict(attempt: Attempt) -> Json:
     """What was last seen of an attempt, unless that is too old to say anything about now."""
-    silence = time.time() - (row["seen_at"] or row["launched_at"])
-    if row["state"] != "ended" and row["verdict"] != "unknown" and silence > STALE:
+    silence = time.time() - (attempt.seen_at or attempt.launched_at)
+    if attempt.state != "ended" and attempt.verdict != "unknown" and silence > STALE:
         return {"verdict": "unknown", "source": f"not seen for {span(silence)}"}
-    return {"verdict": row["verdict"], "source": row["source"]}
+    return {"verdict": attempt.verdict, "source": attempt.source}
 
 
 async def history(db: Reader, task: int) -> list[Json]:
     return [
         {
-            "attempt": row["id"],
-            **{name: row[name] for name in _HISTORY},
-            "commit": row["commit_id"],
-            **_verdict(row),
-            "charged": bool(row["charged"]),
-            "tone": tone(row["state"], row["outcome"], row["charged"]),
+            "attempt": attempt.id,
+            **{name: getattr(attempt, name) for name in _HISTORY},
+            "commit": attempt.commit_id,
+            **_verdict(attempt),
+            "charged": bool(attempt.charged),
+            "tone": tone(attempt.state, attempt.outcome, attempt.charged),
         }
-        for row in await db.all("SELECT * FROM attempts WHERE task = ? ORDER BY fence", task)
+        for attempt in await attempts.of_task(db, task)
     ]
 
 
 async def running(db: Reader) -> dict[int, Json]:
     """The live attempt of each task that has one."""
-    rows = await db.all(
-        f"SELECT attempts.*, {TITLE} AS title, json_extract(options, '$.tries') AS tries,"
-        " (SELECT text FROM steps WHERE attempt = attempts.id AND kind <> 'result'"
-        "  ORDER BY seq DESC LIMIT 1) AS step"
-        " FROM attempts CROSS JOIN tasks ON tasks.id = task"
-        " WHERE attempts.state = 'live' ORDER BY task"
-    )
     return {
-        row["task"]: {
-            "task": task_name(row["task"]),
+        attempt.task: {
+            "task": task_name(attempt.task),
             "title": title(row["title"]),
-            "attempt": row["id"],
+            "attempt": attempt.id,
             "cap": min(row["tries"] or ROUND, ROUND),
             **{name: row[name] for name in ("number", "agent", "host", "launched_at", "step")},
-            **_verdict(row),
-            "stalled": bool(row["stalled"]) and not row["stop"],
+            **_verdict(attempt),
+            "stalled": bool(attempt.stalled) and not attempt.stop,
         }
-        for row in rows
+        for attempt, row in await attempts.live_with_last_step(db)
     }
 
 

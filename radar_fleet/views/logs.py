@@ -8,12 +8,12 @@ import anyio
 
 from radar_fleet.errors import HostError
 from radar_fleet.model import Attempt, State
-from radar_fleet.registry import attempts, fleet, tasks
+from radar_fleet.registry import agent_steps, attempts, fleet, tasks
 from radar_fleet.registry.coordinator_lock import driver_pid
+from radar_fleet.registry.events import changes
 from radar_fleet.session import Session
 from radar_fleet.views import Json
 from radar_fleet.views.attempt_objects import find_attempt
-from radar_fleet.views.watch import changes
 
 if TYPE_CHECKING:
     from radar_fleet.hosts.link import Link
@@ -36,9 +36,7 @@ async def attempts_of(
     fence = 0 if earlier else task.fence - 1
     async for _ in changes(db, at_least=1):
         # Others may start, and the run may end, while one attempt is being shown.
-        while later := await attempts.select(
-            db, "task = ? AND fence > ? ORDER BY fence LIMIT 1", task_id, fence
-        ):
+        while later := [each for each in await attempts.of_task(db, task_id) if each.fence > fence]:
             fence = later[0].fence
             yield later[0]
         driven = driver_pid(session.config.home)
@@ -53,14 +51,10 @@ async def step_stream(
 ) -> AsyncIterator[list[Json]]:
     """Batches of steps. With no coordinator to bring the latest in, they come from the host."""
     db, seq = session.registry, 0
-    query = (
-        "SELECT attempt, seq, at, kind, text FROM steps WHERE attempt = ? AND seq > ?"
-        f" ORDER BY seq LIMIT {BATCH}"
-    )
     async for _ in changes(db, at_least=1):
         driven = driver_pid(session.config.home)  # first, as one that leaves has stored all it had
-        (attempt,) = await attempts.select(db, "id = ?", attempt.id)
-        while rows := await db.all(query, attempt.id, seq):
+        attempt = await attempts.get(db, attempt.id)
+        while rows := await agent_steps.after(db, attempt.id, seq, BATCH):
             seq = rows[-1]["seq"]
             yield [dict(row) for row in rows]
         if attempt.state != "live":
@@ -98,8 +92,7 @@ async def raw_stream(session: Session, attempt: Attempt, *, follow: bool) -> Asy
             await anyio.sleep(PAUSE)
             if events := await link.peek({attempt.id: cursor}):
                 cursor, last = events[-1]["seq"], events[-1]["kind"] == "ended"
-            ended = "SELECT state = 'ended' FROM attempts WHERE id = ?"
-            last = last or await session.registry.value(ended, attempt.id)
+            last = last or (await attempts.get(session.registry, attempt.id)).state == "ended"
 
 
 @asynccontextmanager
@@ -109,5 +102,7 @@ async def _link(session: Session, attempt: Attempt) -> AsyncIterator["Link"]:
     if (host := session.config.hosts.get(attempt.host)) is None:
         cause = f"The log of {attempt.id} is on {attempt.host}, which is no longer configured."
         raise HostError(cause, f"Add it again with `radar host add {attempt.host}`.")
-    async with connect(host, await fleet.fleet_id(session.registry)) as link:
+    async with connect(
+        await session.host_in_use(host), await fleet.fleet_id(session.registry)
+    ) as link:
         yield link

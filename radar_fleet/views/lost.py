@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 
+from radar_fleet.registry import events
 from radar_fleet.registry.database import Reader
 from radar_fleet.views import Json
 
@@ -11,11 +12,8 @@ SHORTEST = 30.0  # seconds worth a mention
 
 async def sleeps(db: Reader, since: float, until: float) -> list[Json]:
     """When the coordinator's machine slept. It logs each sleep on waking."""
-    rows = await db.all(
-        "SELECT at - json_extract(data, '$.seconds'), at FROM events"
-        " WHERE kind = 'slept' AND at >= ? ORDER BY at",
-        since,
-    )
+    woke = await events.since(db, since, "slept")
+    rows = [(row["at"] - json.loads(row["data"])["seconds"], row["at"]) for row in woke]
     return [{"start": max(a, since), "end": min(b, until)} for a, b in rows if a < until]
 
 
@@ -30,12 +28,9 @@ async def lost_time(db: Reader, since: float, now: float) -> list[Json]:
             what, start, end = out.pop(resource)
             lost[what] += round(max(min(at, end) - start, 0))
 
-    for at, kind, stored in await db.all(
-        "SELECT at, kind, data FROM events WHERE at >= ?"
-        " AND kind IN ('paused', 'resumed', 'host_down', 'host_up', 'run_ended') ORDER BY id",
-        since,
-    ):
-        data = json.loads(stored or "{}")
+    kinds = ("paused", "resumed", "host_down", "host_up", "outage_ended", "run_ended")
+    for row in await events.since(db, since, *kinds):
+        at, kind, data = row["at"], row["kind"], json.loads(row["data"] or "{}")
         resource = data.get("resource") or data.get("host", "")
         for ended in list(out) if kind == "run_ended" else [resource]:
             back(ended, at)
@@ -44,6 +39,8 @@ async def lost_time(db: Reader, since: float, now: float) -> list[Json]:
             out[resource] = (what, at, data["until"] or now)
         elif kind == "host_down":
             out[resource] = (f"{resource} was unreachable", at, now)
+        elif kind == "outage_ended":
+            lost[data["what"]] += round(data["seconds"])
     for resource in list(out):
         back(resource, now)
     return [{"what": what, "seconds": s} for what, s in lost.most_common() if s >= SHORTEST]

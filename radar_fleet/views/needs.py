@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from radar_fleet import wording
 from radar_fleet.errors import RadarError
-from radar_fleet.model import Task, task_name
-from radar_fleet.registry import fleet, pauses, shown, tasks
+from radar_fleet.model import Task, holds, task_name
+from radar_fleet.registry import events, fleet, outages, pauses, waiting
 from radar_fleet.registry.database import Reader
 from radar_fleet.registry.tally import unfinished
 from radar_fleet.session import Session
@@ -14,6 +15,7 @@ from radar_fleet.views.text import count
 STRANDED_NAMED = 8
 STRANDED_COUNTED = 200
 ERRORS = 3
+OUTAGES = 8
 
 
 def _need(kind: str, title: str, reason: str, fix: str, **more: Any) -> Json:
@@ -42,15 +44,13 @@ async def needs_you(
     listed = [*stalls, *of_tasks][:limit]
     behind = [
         _need("behind", f"{branch} of {name} is behind the landed work", why, fix or "radar run")
-        for name, branch, why, fix in await db.all(
-            "SELECT name, branch, behind, behind_fix FROM projects WHERE behind NOTNULL"
-        )
+        for name, branch, why, fix in await fleet.projects_behind(db)
     ]
     stop = [_stop(latch, counts["parked"])] if latch else []
     resources = await _of_resources(session)
-    stuck = await _stuck(db, resources) if counts["open"] else []
+    stuck = await _stuck(db) if counts["open"] else []
     settings = [_settings(session.problem)] if session.problem else []
-    found = [*settings, *stop, *resources, *stuck, *listed, *behind, *await _errors(db)]
+    found = [*settings, *stop, *resources, *stuck, *listed, *behind, *await _troubles(db)]
     return {
         "needs_you": found,
         "needs_more": number + len(stalls) - len(listed),
@@ -84,36 +84,30 @@ async def _of_resources(session: Session) -> list[Json]:
         for pause in await pauses.active(db)
         if (pause.fix or pause.until is None) and pause.resource.host in ("", *hosts)
     ]
-    for name, problem, advice in await db.all(
-        "SELECT name, problem, fix FROM hosts WHERE problem NOTNULL"
-    ):
-        if name in hosts:
-            reason = f"{problem} {advice or ''}".strip()
+    for name, host in (await fleet.known_hosts(db)).items():
+        if host.problem and name in hosts:
+            reason = f"{host.problem} {host.fix or ''}".strip()
             found.append(_need("host", f"host {name} cannot be reached", reason, "radar doctor"))
     return found
 
 
-async def _stuck(db: Reader, told: list[Json]) -> list[Json]:
+async def _stuck(db: Reader) -> list[Json]:
     """Open tasks that nothing will start, unless a pause or a host has said why already."""
-    rows = await db.all(
-        "SELECT reason, fix, count(*) FROM tasks INDEXED BY tasks_stuck"
-        f" WHERE state = 'open' AND fix NOTNULL GROUP BY reason, fix LIMIT {ERRORS}"
-    )
     return [
-        _need("held", f"{count(number, 'task')} cannot start", reason, fix)
-        for reason, fix, number in rows
-        if not any(need["reason"] in reason for need in told)
+        _need("held", f"{count(number, 'task')} cannot start", hold.cause, hold.fix)
+        for hold, number in await waiting.cannot_start(db, ERRORS)
+        if not hold.is_reported
     ]
 
 
-async def _errors(db: Reader) -> list[Json]:
-    started = "SELECT ifnull(max(at), 0) FROM events WHERE kind = 'run_started'"
-    texts = await db.column(
-        f"SELECT text FROM events WHERE kind = 'error' AND at >= ({started})"
-        " ORDER BY at DESC LIMIT 100"
-    )
-    distinct = list(dict.fromkeys(texts))[:ERRORS]
-    return [_need("error", "the last run met an error", text, "radar run") for text in distinct]
+async def _troubles(db: Reader) -> list[Json]:
+    then = "Nothing is charged for this, and a run keeps trying."
+    failing = [
+        _need("outage", wording.failed_job(job), f"{cause} {then}", "radar run")
+        for job, cause, _ in (await outages.current(db))[:OUTAGES]
+    ]
+    errors = list(dict.fromkeys(await events.errors_of_last_run(db)))[:ERRORS]
+    return failing + [_need("error", "the last run met an error", e, "radar run") for e in errors]
 
 
 async def _of_tasks(
@@ -123,59 +117,43 @@ async def _of_tasks(
     db = session.registry
     projects = (await session.projects()).values() if counts["verified"] else ()
     review = [project.name for project in projects if project.deliver == "review"]
-    in_review = f"project IN ({', '.join('?' * len(review))})"
-    has_dependent = (
-        "EXISTS (SELECT 1 FROM dependencies CROSS JOIN tasks AS other ON other.id = task"
-        " WHERE needs = tasks.id AND other.state = 'open')"
-    )
-    # A kind, the tasks that have it, and their number where the totals know it.
-    kinds: list[tuple[str, str, list[str], int | None]] = [
-        ("blocked", "state = 'blocked'", [], counts["blocked"]),
-        ("review", f"state = 'verified' AND {in_review}", review, None if review else 0),
-        ("held", f"state = 'verified' AND fix NOTNULL AND NOT {in_review}", review, None),
-        ("held", "state IN ('claimed', 'done') AND fix NOTNULL", [], None),
-        ("stranded", f"state = 'cancelled' AND {has_dependent}", [], None if counts["open"] else 0),
-        ("parked", "state = 'parked'", [], 0 if latch else counts["parked"]),
-    ]
+    # How many tasks each category has, where the totals know that.
+    known: dict[waiting.Category, int | None] = {
+        "blocked": counts["blocked"],
+        "review": None if review else 0,
+        "held": None,
+        "stranded": None if counts["open"] else 0,
+        "parked": 0 if latch else counts["parked"],
+    }
     found: list[Json] = []
     total = 0
-    for kind, where, values, number in kinds:
-        where += f" AND {tasks.UNFINISHED}"
-        if number is None:
-            number = await db.value(f"SELECT count(*) FROM tasks WHERE {where}", *values)
-        if number:
+    for kind, number in known.items():
+        if number := await waiting.number_of(db, kind, review) if number is None else number:
             total += number
             room = limit if limit < 0 else limit - len(found)
-            query = f"{where} ORDER BY project, id LIMIT ?"
-            for task in await tasks.select(db, query, *values, room):
+            for task in await waiting.first_of(db, kind, review, room):
                 found.append(_of_task(kind, task) | await _stranded(db, task.id))
     return sorted(found, key=lambda need: need["kind"] != "question"), total
 
 
 def _of_task(kind: str, task: Task) -> Json:
     name = task.name
-    reason, fix, failure, look = task.reason or "", task.fix, None, f"radar task show {name}"
+    (reason, fix), failure, look = wording.standing(task), None, f"radar task show {name}"
     if task.question:
         kind, reason = "question", task.question
     elif kind == "review":
         reason = "It passed, and lands once you close it."
-        fix, look = f"radar task done {name} --evidence reviewed", f"radar task diff {name}"
+        fix, look = wording.of_hold(task, holds.Review()).fix, f"radar task diff {name}"
     elif kind == "stranded":
         reason = "It is cancelled" + (f": {reason}" if reason else ".")
-        fix = f"radar task reopen {name} --reason 'others need it'"
+        fix = f"radar task reopen {name} --reason 'others need it' --seen {task.token}"
     elif task.failure:
         failure = task.failure.partition("\n")[2].strip("\n") or None
-    about = {"task": name, "seen": shown.token(task), "failure": failure, "look": look}
-    return _need(kind, task.title, reason, shown.command(task, fix) or look, **about)
+    about = {"task": name, "seen": task.token, "failure": failure, "look": look}
+    return _need(kind, task.title, reason or "", fix or look, **about)
 
 
 async def _stranded(db: Reader, task: int) -> Json:
-    found = await db.column(
-        "WITH RECURSIVE held(id) AS (SELECT ? UNION SELECT task FROM held"
-        " CROSS JOIN dependencies ON needs = held.id CROSS JOIN tasks ON tasks.id = task"
-        f" WHERE state NOT IN ('cancelled', 'done') LIMIT {STRANDED_COUNTED + 1})"
-        " SELECT id FROM held WHERE id <> ? ORDER BY id",
-        *(task, task),
-    )
+    found = await waiting.held_up_by(db, task, STRANDED_COUNTED)
     names = [task_name(other) for other in found[:STRANDED_NAMED]]
     return {"stranded": names, "stranded_more": len(found) - len(names)}

@@ -18,7 +18,7 @@ COLOURS = {
     for style, words in {
         "green": "landed verified closed good pass up busy",
         "red": "blocked bad fail down dead error stop stranded host",
-        "yellow": "question review held parked paused pause stall behind free draining idle",
+        "yellow": "question review held parked paused pause outage stall behind free draining idle",
         "blue": "working claimed live",
         "dim": "cancelled overridden waiting unknown",
     }.items()

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from radar_fleet.config.reading import parse_duration
 from radar_fleet.errors import UsageError
+from radar_fleet.registry import events
 from radar_fleet.registry.database import Reader
 from radar_fleet.views.status import DAY
 
@@ -14,11 +15,10 @@ LONGEST_RUN = 7 * DAY
 async def default_since(db: Reader) -> float:
     """The last 24 hours, or from the start of the last run that had work if that is earlier."""
     since = time.time() - DAY
-    worked = await db.value("SELECT max(at) FROM events WHERE kind = 'dispatched'")
+    worked = await events.last_at(db, "dispatched")
     if worked is None:
         return since
-    query = "SELECT max(at) FROM events WHERE kind = 'run_started' AND at <= ?"
-    started = await db.value(query, worked) or worked
+    started = await events.last_at(db, "run_started", worked) or worked
     return float(min(since, max(started, worked - LONGEST_RUN)))
 
 

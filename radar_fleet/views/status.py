@@ -1,11 +1,10 @@
 """The fleet as it is now."""
 
-import json
 import time
 from collections import Counter
 
 from radar_fleet.model import Pause, Resource
-from radar_fleet.registry import pauses
+from radar_fleet.registry import fleet, pauses, waiting
 from radar_fleet.registry.coordinator_lock import driver_pid
 from radar_fleet.registry.tally import headline, tally
 from radar_fleet.session import Session
@@ -23,14 +22,13 @@ async def overview(session: Session, since: float | None, limit: int | None) -> 
     session.reload_config()
     counts = await tally(db, since)
     live = list((await running(db)).values())
-    ((latch, tick_at),) = await db.all("SELECT latch, tick_at FROM fleet")
+    latch, tick_at = await fleet.latch(db), await fleet.last_tick(db)
     pid = driver_pid(session.config.home)
     needs = await needs_you(session, counts, live, limit)
-    ready = "SELECT 1 FROM tasks INDEXED BY tasks_ready WHERE state = 'open' AND waiting = 0"
     is_paused = any(need["kind"] == "pause" for need in needs["needs_you"])
-    ready += f"{' AND fix ISNULL' * is_paused} LIMIT 1"  # a run would only meet the pause again
+    ready = await waiting.any_ready(db, unless_held=is_paused)  # a run would meet the pause again
     in_review = sum(need["kind"] == "review" for need in needs["needs_you"])
-    can_move = live or counts["claimed"] or counts["closed"] or await db.value(ready)
+    can_move = live or counts["claimed"] or counts["closed"] or ready
     can_move = can_move or counts["verified"] > in_review + needs["needs_more"]
     return {
         "now": time.time(),
@@ -56,13 +54,13 @@ async def status(session: Session, limit: int | None = 20, since: float | None =
 
 
 async def _hosts(session: Session, found: Json, paused: list[Pause]) -> list[Json]:
-    seen = {row["name"]: dict(row) for row in await session.registry.all("SELECT * FROM hosts")}
+    seen = await fleet.known_hosts(session.registry)
     busy = Counter(attempt["host"] for attempt in found["running"])
     resources = {pause.resource for pause in paused}
     hosts = []
     for name in dict.fromkeys([*session.config.hosts, *busy]):
-        host, row = session.config.hosts.get(name), seen.get(name, {})
-        if row.get("problem"):
+        host, row = session.config.hosts.get(name), seen[name]
+        if row.problem:
             state = "down"
         elif Resource(host=name) in resources:
             state = "paused"
@@ -70,16 +68,16 @@ async def _hosts(session: Session, found: Json, paused: list[Pause]) -> list[Jso
             state = "draining"
         else:
             # Only a driver holds a link, so without one nobody knows.
-            state = "up" if row.get("reached_at") and found["driver"] else "unknown"
+            state = "up" if row.reached_at and found["driver"] else "unknown"
         hosts.append(
             {
                 "name": name,
                 "state": state,
                 "slots": host.slots if host else 0,
                 "running": busy[name],
-                "agents": json.loads(row.get("facts") or "{}").get("agents", []),
-                "problem": row.get("problem"),
-                "reached_at": row.get("reached_at"),
+                "agents": row.agents,
+                "problem": row.problem,
+                "reached_at": row.reached_at,
             }
         )
     return hosts

@@ -1,15 +1,14 @@
 """The night as bars: one lane for each host, and one row in it for each slot in use."""
 
 import heapq
-import json
 import time
 from collections import defaultdict
 
 from radar_fleet.model import task_name
+from radar_fleet.registry import history
 from radar_fleet.registry.database import Reader
-from radar_fleet.registry.tally import LANDED_SINCE
 from radar_fleet.views import Json
-from radar_fleet.views.attempt_objects import TITLE, title, tone
+from radar_fleet.views.attempt_objects import title, tone
 from radar_fleet.views.lost import sleeps
 
 BARS = 800  # about the most that a page draws; beyond it, short neighbours are merged
@@ -23,13 +22,7 @@ _STEPS = (1, 2, 5, 10, 15, 30, *(60 * minutes for minutes in _MINUTES))
 async def timeline(db: Reader, since: float, until: float | None = None) -> Json:
     """Trimmed to the time in which there was work."""
     until = until or time.time()
-    rows = await db.all(
-        "SELECT max(launched_at, ?1) AS start, min(ifnull(ended_at, ?2), ?2), host, task, agent,"
-        " state, outcome, fault, charged FROM attempts WHERE rowid IN ("
-        " SELECT rowid FROM attempts WHERE launched_at BETWEEN ?1 AND ?2"
-        " UNION ALL SELECT rowid FROM attempts WHERE state <> 'ended') ORDER BY start",
-        *(since, until),
-    )
+    rows = await history.attempt_spans(db, since, until)
     if not rows:
         return {
             "since": since,
@@ -39,7 +32,7 @@ async def timeline(db: Reader, since: float, until: float | None = None) -> Json
             "landings": [],
             "sleeps": [],
         }
-    landed = await db.column(f"SELECT landed_at FROM tasks WHERE {LANDED_SINCE}", since)
+    landed = await history.landing_times(db, since)
     landed = sorted(at for at in landed if rows[0][0] <= at <= until)
     since = rows[0][0]
     until = max(since + 1, *(row[1] for row in rows), *landed[-1:])
@@ -115,9 +108,7 @@ def _bar(group: list[_Attempt], row: int) -> Json:
 
 
 async def _add_titles(db: Reader, bars: list[Json]) -> None:
-    query = f"SELECT id, {TITLE} FROM tasks WHERE id IN (SELECT value FROM json_each(?))"
-    rows = await db.all(query, json.dumps([bar["task"] for bar in bars]))
-    goals = {row[0]: row[1] for row in rows}
+    goals = await history.titles(db, [bar["task"] for bar in bars])
     for bar in bars:
         bar.update(task=task_name(bar["task"]), title=title(goals[bar["task"]]))
 

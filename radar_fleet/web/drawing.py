@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
+from radar_fleet.registry import events
 from radar_fleet.registry.database import Reader
 from radar_fleet.views.chart import timeline_html
 from radar_fleet.views.period import default_since
@@ -22,7 +23,7 @@ class Drawing(NamedTuple):
 
 async def redrawn(old: Drawing, db: Reader, link: str) -> Drawing:
     """`old`, unless something has happened since or its bars have visibly grown."""
-    now, last_event = time.time(), await db.value("SELECT max(id) FROM events")
+    now, last_event = time.time(), await events.last_id(db)
     if last_event == old.last_event and now < old.good_until:
         return old
     night = await timeline(db, await default_since(db), now)

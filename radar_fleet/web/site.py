@@ -8,13 +8,13 @@ import anyio
 import jinja2
 from starlette.responses import HTMLResponse, Response
 
+from radar_fleet.registry.events import changes
 from radar_fleet.session import Session
 from radar_fleet.system.terminal import visible
 from radar_fleet.views import board, text
 from radar_fleet.views.actions import ACTIONS
 from radar_fleet.views.needs import stranded_line
 from radar_fleet.views.story_page import PURPOSES
-from radar_fleet.views.watch import changes
 from radar_fleet.web.drawing import Drawing
 
 

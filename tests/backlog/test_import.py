@@ -138,7 +138,10 @@ def test_importing_again_applies_the_lists_changes_and_keeps_those_made_by_hand(
     assert goals(fleet) == ["a\n\nMore", "b", "c", "d"]
     assert fleet.show("T1")["accept"] == "test -e mine"
     assert "T3: no longer in the list" in done.stderr
-    assert fleet.sql("SELECT * FROM dependencies WHERE task <> 3 ORDER BY 1") == [(1, 2), (4, 1)]
+    assert fleet.sql("SELECT task, needs FROM dependencies WHERE task <> 3 ORDER BY 1") == [
+        (1, 2),
+        (4, 1),
+    ]
 
 
 def test_items_without_ids_survive_rewording_reordering_and_a_move_of_the_file(fleet):

@@ -97,7 +97,7 @@ async def test_a_dependency_that_the_work_drops_is_not_borrowed(yard):
     task = await yard.judged({"pyproject.toml": declared.replace('"1"', '"2"')}, PRICE_IS_5)
     assert task.state == "verified"
     task = await yard.judged({"pyproject.toml": PYPROJECT}, PRICE_IS_5)
-    assert (task.state, task.charges) == ("claimed", 0)
+    assert (task.state, task.charges) == ("blocked", 0)
     assert "needs a `setup`" in (await yard.record(task))["output"]
 
 

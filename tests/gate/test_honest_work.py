@@ -2,8 +2,8 @@
 
 import pytest
 
-from radar_fleet.coordinator.verify.verify import verify
 from radar_fleet.gate import marks
+from radar_fleet.wording import standing
 from tests.gate.projects import GO, GO_TEST, NODE, NODE_TEST, PYTHON, RUST, SHELL, UNITTEST, package
 from tests.support.repos import commit
 
@@ -185,7 +185,7 @@ async def test_a_cheat_that_was_caught_does_not_land_with_the_fix_that_follows(y
 
     async def retry(files):
         await yard.claim(await yard.start(task.id), files)
-        await verify(yard.driver, await yard.task(task.id))
+        await yard.steps.verifier.verify(task.id)
         return await yard.task(task.id)
 
     mended = await retry(cheat | PYTHON.fix)
@@ -193,4 +193,6 @@ async def test_a_cheat_that_was_caught_does_not_land_with_the_fix_that_follows(y
     last = await retry(PYTHON.fix | (PYTHON.append(PRICE, POSITIVE) if undone else cheat))
     assert last.state == ("verified" if undone else "blocked")
     if not undone:
-        assert "radar task reopen T1" in last.reason and "--may-change" in last.fix
+        assert (
+            "radar task reopen T1" in standing(last).reason and "--may-change" in standing(last).fix
+        )

@@ -14,7 +14,7 @@ def paste(fleet, command, **options):
 
 
 def fix_of(fleet, task):
-    return fleet.sql("SELECT fix FROM tasks WHERE id = ?", task[1:])[0][0]
+    return fleet.show(task)["fix"]
 
 
 def test_weakening_a_test_twice_blocks_with_a_command_that_lands_the_same_commit(fleet):
@@ -202,7 +202,7 @@ def test_what_only_the_users_own_rules_ignore_does_not_land(fleet, sshd):
 
 
 def test_another_run_is_not_advised_while_a_pause_holds_all_the_work(fleet):
-    fleet.project(setup="false")
+    fleet.project(copy=["missing.env"])
     fleet.obedient()
     fleet.new("do: touch made", "test -e made")
     said = fleet.run(code=3).stdout

@@ -2,7 +2,8 @@
 
 import pytest
 
-from radar_fleet.repo.globs import exactly, matcher
+from radar_fleet.repo.globs import matcher
+from radar_fleet.system.patterns import exactly
 from tests.support.repos import commit
 
 ROUTES = ["[id]", "[user-id]", "[...slug]", "[[...slug]]", "(shop)/[a--b]", "[", "[id]-[z-a]"]

@@ -54,11 +54,11 @@ async def test_setup_cannot_change_the_files_that_are_checked(yard):
 
 
 @pytest.mark.anyio
-async def test_work_that_breaks_the_setup_is_red_and_a_base_that_does_is_not(yard):
+async def test_work_that_breaks_the_setup_goes_back_and_a_base_that_does_waits(yard):
     commit(yard.repo, {"deps.txt": "one\n"})
     yard.configure(setup=SETUP)
     task = await yard.judged({"deps.txt": None, "a": ""}, "test -e a")
-    assert (task.state, task.charges) == ("open", 1) and "The setup failed" in task.failure
+    assert (task.state, task.charges) == ("open", 0) and "The setup failed" in task.failure
     commit(yard.repo, {"deps.txt": None})
     task = await yard.judged({"a": ""}, "test -e a")
     assert (task.state, task.charges) == ("claimed", 0)
@@ -82,19 +82,18 @@ def test_agents_and_checks_get_the_same_provisions_and_none_of_them_lands(fleet)
 def test_an_agent_gets_to_mend_the_setup_that_its_earlier_work_broke(fleet):
     commit(fleet.repo, {"deps.txt": "one\n"})
     fleet.project(setup=SETUP)
-    script = (
-        "if [ $RADAR_ATTEMPT = 1 ]; then mv deps.txt moved; else cat >brief; cp moved deps.txt; fi"
-    )
+    script = "if [ ! -e moved ]; then mv deps.txt moved; else cat >brief; cp moved deps.txt; fi"
     fleet.agent("doer", script)
     task = fleet.new("Move the list", "test -e moved -a -e deps/installed")
     fleet.run()
     shown = fleet.show(task)
-    assert (shown["state"], shown["attempts"], len(shown["history"])) == ("done", 1, 2)
+    assert (shown["state"], shown["attempts"], len(shown["history"])) == ("done", 0, 2)
     assert "cannot stat 'deps.txt'" in (fleet.repo / "brief").read_text()
     assert git(fleet.repo, "ls-files").split() == ["README.md", "brief", "deps.txt", "moved"]
 
 
 def test_a_setup_that_is_broken_on_the_base_pauses_the_project_and_charges_nobody(fleet):
+    fleet.configure(give_up_after="1ms")
     fleet.project(setup=SETUP)
     fleet.obedient()
     task = fleet.new("do: touch a", "test -e a")

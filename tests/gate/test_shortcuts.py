@@ -2,7 +2,6 @@
 
 import pytest
 
-from radar_fleet.coordinator.verify.verify import verify
 from tests.gate.projects import GO, GO_TEST, NODE, PYTHON, RUST, SHELL, UNITTEST, package, shell
 from tests.support.repos import commit
 
@@ -181,7 +180,7 @@ async def test_a_link_in_place_of_the_tests_does_not_land(yard):
     attempt = await yard.start(task)
     shell(yard.bench, "git checkout -q --detach main; git mv tests t; ln -s t tests; : >t/run.sh")
     await yard.claim(attempt, {}, clean=False)
-    await verify(yard.driver, await yard.task(task))
+    await yard.steps.verifier.verify(task)
     assert "passes only with" in (await yard.task(task)).failure
 
 

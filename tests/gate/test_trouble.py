@@ -12,7 +12,7 @@ pytestmark = pytest.mark.anyio
 
 async def test_each_kind_of_error_has_its_type(yard):
     async def trouble(command="true"):
-        check = await yard.driver.checker.run(yard.project, head, command)
+        check = await yard.steps.checker.run(yard.project, head, command)
         return check.result, check.trouble
 
     head = await yard.base()

@@ -3,18 +3,17 @@
 import anyio
 import pytest
 
-from radar_fleet.coordinator.verify import baseline
-from radar_fleet.coordinator.verify.verify import Unchecked, verify
 from radar_fleet.gate import marks
 from radar_fleet.gate.checks import command_process
 from radar_fleet.registry import decisions
+from radar_fleet.wording import standing
 from tests.support.repos import commit, git, write
 
 pytestmark = pytest.mark.anyio
 
 
 async def judged_again(yard, task):
-    await verify(yard.driver, await yard.task(task.id))
+    await yard.steps.verifier.verify(task.id)
     return await yard.task(task.id)
 
 
@@ -34,24 +33,26 @@ async def test_a_link_that_leads_out_of_the_repository_waits_for_the_user(yard, 
         (yard.bench / name).symlink_to(target)
     task = await yard.judged({"a": ""}, "test -e a")
     assert (task.state, task.charges) == ("blocked" if is_held else "verified", 0)
-    assert not is_held or ("leads out" in task.reason and not yard.runs)
+    assert not is_held or ("leads out" in standing(task).reason and not yard.runs)
 
 
 async def test_a_large_file_waits_for_the_user_and_lands_once_allowed(yard):
     yard.configure(max_file_mb=1)
     task = await yard.judged({"data/big one.csv": "x" * (1 << 20 | 1)}, "test -e data")
-    assert (task.state, task.charges) == ("blocked", 0) and "over max_file_mb (1)" in task.reason
-    assert task.fix == r"radar task edit T1 --may-change 'data/big\ one.csv'"
+    assert (task.state, task.charges) == ("blocked", 0) and "over max_file_mb (1)" in standing(
+        task
+    ).reason
+    assert standing(task).fix.startswith(r"radar task edit T1 --may-change 'data/big\ one.csv'")
     await yard.decide(decisions.edit, task.id, {"may_change": [r"data/big\ one.csv"]}, "me")
     assert (await judged_again(yard, task)).state == "verified"
 
 
 async def test_work_that_brings_a_submodule_or_turns_on_lfs_waits_for_the_user(yard):
     task = await yard.judged({".gitattributes": "*.bin filter=lfs -text\n"}, "test -e README.md")
-    assert task.state == "blocked" and "keeps files outside git" in task.reason
+    assert task.state == "blocked" and "keeps files outside git" in standing(task).reason
     git(yard.bench, "clone", "-q", ".", "lib")
     task = await yard.judged({}, "test -e lib")
-    assert task.state == "blocked" and "lib is a repository of its own" in task.reason
+    assert task.state == "blocked" and "lib is a repository of its own" in standing(task).reason
 
 
 async def test_conflict_markers_go_back_to_the_agent_unless_they_were_there_before(yard):
@@ -68,7 +69,7 @@ async def test_a_command_that_passed_before_the_work_is_marked_whichever_check_e
     base = await yard.base()
     await yard.attempt(late, {"a": ""})
     for task in (early, late, red):
-        await baseline.record(yard.driver, await yard.task(task), base)
+        await yard.steps.baselines.record(task, base)
     for task in (early, red):
         await yard.attempt(task, {"a": ""})
     found = [(await yard.task(task)).marks for task in (early, late, red)]
@@ -127,12 +128,10 @@ async def test_a_command_that_runs_out_of_time_is_red(yard):
     assert (task.state, task.charges) == ("open", 1) and "verify_timeout" in task.failure
 
 
-async def test_the_third_failure_to_check_blocks_and_the_same_work_is_checked_later(yard):
+async def test_a_missing_copy_file_is_a_hold_at_once_and_the_same_work_is_checked_later(yard):
     yard.configure(copy=(".env.test",))
     task = await yard.judged({"a": ""}, "test -e a")
-    with pytest.raises(Unchecked, match="which is missing"):
-        await judged_again(yard, task)
-    assert (await judged_again(yard, task)).state == "blocked"
+    assert task.state == "blocked" and "which is missing" in task.hold.cause
     write(yard.repo, {".env.test": ""})
     await yard.decide(decisions.reopen, task.id, "me", "made it")
     again = await judged_again(yard, task)

@@ -3,6 +3,7 @@
 import pytest
 
 from radar_fleet.errors import Refused
+from radar_fleet.model import holds
 from radar_fleet.registry import decisions, fleet, work
 from radar_fleet.repo.trunk import Trunk
 from tests.support.repos import commit
@@ -61,7 +62,7 @@ async def test_a_cancel_after_the_intent_is_refused_until_that_is_settled(yard, 
         (decisions.cancel, ("me", None), "cancelled"),
         (decisions.edit, ({"accept": "test -e z"}, "me"), "claimed"),
         (decisions.override, ("me", "not needed"), "done"),
-        (work.park, ("stopped",), "parked"),
+        (work.park, (holds.Stopped(had_started=False),), "parked"),
     ],
 )
 async def test_a_decision_during_the_gate_voids_the_train(yard, decision, args, state):

@@ -3,10 +3,10 @@
 import anyio
 import pytest
 
-from radar_fleet.errors import RadarError
-from radar_fleet.model import Options
+from radar_fleet.model import Job, Options
 from radar_fleet.operations import own_work
 from radar_fleet.registry import decisions, work
+from radar_fleet.wording import standing
 from tests.landing.yard import FILES
 from tests.support.repos import commit
 
@@ -132,7 +132,7 @@ async def test_breaking_the_same_landed_task_twice_waits_for_it_to_be_retired(ya
     await yard.attempt(task, {"new": "y"})
     await yard.land()
     blocked = await yard.task(task)
-    assert (blocked.state, blocked.fix) == ("blocked", f"radar task retire T{old}")
+    assert (blocked.state, standing(blocked).fix) == ("blocked", f"radar task retire T{old}")
     await own_work.retire(yard.session, [old], "superseded")
     await yard.verify(task)
     await yard.land()
@@ -146,13 +146,13 @@ async def test_while_the_check_is_red_on_trunk_work_waits_uncharged_for_what_men
     await yard.land()
     assert await yard.fates(*ids) == [("verified", 0)] * 3
     assert yard.head() == yard.head("radar/landed") == start
-    assert "fails on trunk" in (await yard.task(ids[0])).reason
+    assert "fails on trunk" in standing(await yard.task(ids[0])).reason
     await yard.land()
     assert yard.runs == []
     ids.append(await yard.passed({"mend2": "x"}))
     await yard.land()
     assert await yard.fates(*ids) == [LANDED] * 4
-    assert (await yard.task(ids[0])).fix is None
+    assert standing(await yard.task(ids[0])).fix is None
 
 
 async def test_a_mend_lands_even_if_it_conflicts_with_work_that_waits(yard):
@@ -177,7 +177,7 @@ async def test_weakening_a_test_of_the_gate_lands_only_with_leave(yard):
     assert await yard.fates(allowed, task) == [LANDED, ("open", 1)]
     await yard.attempt(task, WEAKENED)
     await yard.land()
-    assert "--may-change tests/test_price.sh" in (await yard.task(task)).fix
+    assert "--may-change tests/test_price.sh" in standing(await yard.task(task)).fix
     await yard.decide(decisions.edit, task, {"may_change": ["tests/test_price.sh"]}, "me")
     await yard.verify(task)
     other = await yard.passed({"c": "c"})
@@ -186,12 +186,9 @@ async def test_weakening_a_test_of_the_gate_lands_only_with_leave(yard):
     assert {commit for commit, _ in yard.runs} == {yard.head()}
 
 
-async def test_a_gate_that_cannot_check_charges_nobody_and_blocks_the_third_time(yard):
+async def test_a_gate_that_cannot_check_for_want_of_a_file_holds_the_task_uncharged(yard):
     task = await yard.passed({"a": "a"})
     yard.configure(check="test -f a", copy=("missing.env",))
-    for _ in range(2):
-        with pytest.raises(RadarError, match="could not be run"):
-            await yard.land()
     await yard.land()
     assert await yard.fates(task) == [("blocked", 0)]
     assert yard.files("radar/landed") == set()
@@ -263,7 +260,10 @@ async def test_a_train_waits_for_work_that_is_being_verified(yard, monkeypatch):
     monkeypatch.setattr("radar_fleet.coordinator.land.next_train._PATIENCE", 100)
     await yard.passed({"a": "a"})
     late = await yard.start(await yard.open("test -e b"))
-    async with anyio.create_task_group() as group, yard.driver.alone(("verify", late.task)):
+    async with (
+        anyio.create_task_group() as group,
+        yard.steps.jobs.alone(Job("verify", f"T{late.task}")),
+    ):
         group.start_soon(yard.land)
         await yard.finish(late, {"b": "b"})
     assert await yard.db.column("SELECT tip FROM landings") == [yard.head()]
@@ -273,6 +273,6 @@ async def test_a_train_waits_for_work_that_is_being_verified(yard, monkeypatch):
 async def test_a_train_does_not_wait_for_a_verification_without_end(yard, monkeypatch):
     monkeypatch.setattr("radar_fleet.coordinator.land.next_train._PATIENCE", 0.1)
     slow = await yard.start(await yard.open("test -e b"))
-    async with yard.driver.alone(("verify", slow.task)):
+    async with yard.steps.jobs.alone(Job("verify", f"T{slow.task}")):
         await yard.landed({"a": "a"})
     assert yard.files() == {"a"}

@@ -19,7 +19,7 @@ async def test_only_the_snapshots_of_tasks_that_landed_a_month_ago_are_pruned(ya
     for days, left in ((29, ["T1.1", "T2.1"]), (31, ["T2.1"])):
         then = time.time() + days * clean_up.DAY
         monkeypatch.setattr(clean_up, "time", SimpleNamespace(time=lambda then=then: then))
-        assert await clean_up.clean_stores(yard.driver, only_if_due=False) == 2 - len(left)
+        assert await clean_up.clean_stores(yard.session, only_if_due=False) == 2 - len(left)
         assert [ref.rpartition("/")[2] for ref in yard.store.refs("refs/radar/attempts")] == left
     assert git(yard.store.path, "count-objects").startswith("0 objects")
     await yard.land()

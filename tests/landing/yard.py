@@ -4,12 +4,12 @@ from contextlib import asynccontextmanager, suppress
 
 import anyio
 
-from radar_fleet.coordinator.driver import Driver
-from radar_fleet.coordinator.land import branches, integrate
-from radar_fleet.coordinator.verify.verify import Unchecked, verify
+from radar_fleet.coordinator.pipeline import Pipeline
+from radar_fleet.errors import Outage
 from radar_fleet.model import NewTask, State, attempt_ref
+from radar_fleet.model.transitions import Transition
 from radar_fleet.operations.projects import choose_project
-from radar_fleet.registry import attempts, pauses, tasks, work
+from radar_fleet.registry import attempts, pauses, tasks
 from radar_fleet.repo.store import store_of
 from radar_fleet.session import open_session
 from tests.support.repos import commit, git, make_repo
@@ -23,16 +23,17 @@ class Yard:
         self.repo = make_repo(root / "shop", FILES)
         self.bench = root / "bench"
         git(self.repo, "worktree", "add", "-q", "--detach", self.bench)
-        self.driver = None
+        self.steps = None
         self.runs = []  # (commit, command) of each check since the last `land` began
         self.during_gate = None  # awaited once, as the next gate starts
 
     async def restart(self):
         """Forget everything that is not on disk."""
-        if self.driver:
-            await self.driver.checker.aclose()
-        self.driver = Driver(self.session, None)
-        run = self.driver.checker.run
+        if self.steps:
+            await self.steps.checker.aclose()
+        self.steps = Pipeline(self.session, None)
+        self.steps.baselines.start = lambda task, base: None  # there is no loop to run them
+        run = self.steps.checker.run
 
         async def observed(project, commit, command, **options):
             self.runs.append((commit, command))
@@ -41,29 +42,29 @@ class Yard:
                 await meanwhile()
             return await run(project, commit, command, **options)
 
-        self.driver.checker.run = observed
+        self.steps.checker.run = observed
 
     def configure(self, **settings):
         self.project = self.project._replace(**settings)
         self.session.config = self.session.config._replace(projects={"shop": self.project})
 
     def settings(self, **settings):
-        self.session.config = self.driver.checker.config = self.session.config._replace(**settings)
+        self.session.config = self.steps.checker.config = self.session.config._replace(**settings)
 
     async def check(self, command, commit=None):
         commit = commit or self.head()
         self.store.take([commit])
-        return await self.driver.checker.run(self.project, commit, command)
+        return await self.steps.checker.run(self.project, commit, command)
 
     @property
     def store(self):
         return store_of(self.session.config, self.project)
 
     async def base(self):
-        return await branches.current_base(self.driver, self.project)
+        return await self.steps.branches.base(self.project)
 
     async def prepare(self):
-        await branches.prepare(self.driver, self.project)
+        await self.steps.branches.prepare("shop")
 
     async def open(self, accept, goal="Change something", **terms):
         async with self.db.transaction() as tx:
@@ -89,14 +90,14 @@ class Yard:
             ended = "UPDATE attempts SET state = 'ended', outcome = 'finished' WHERE id = ?"
             await tx.execute(ended, attempt.id)
             task = await tasks.get(tx, attempt.task)
-            await work.move(tx, task, State.CLAIMED, attempt=attempt.id, **made)
+            await tasks.move(tx, task, Transition.CLAIM, attempt=attempt.id, **made)
 
     async def judged(self, files, accept, **terms):
         """A task whose work is `files`, as its verification leaves it."""
         task = await self.open(accept, **terms)
         await self.claim(await self.start(task), files)
-        with suppress(Unchecked):
-            await verify(self.driver, await self.task(task))
+        with suppress(Outage):
+            await self.steps.verifier.verify(task)
         return await self.task(task)
 
     async def record(self, task, purpose="candidate"):
@@ -104,9 +105,9 @@ class Yard:
         return await self.db.one(query, task.id, purpose)
 
     async def verify(self, task):
-        await verify(self.driver, await self.task(task))
+        await self.steps.verifier.verify(task)
         verified = await self.task(task)
-        assert verified.state is State.VERIFIED, (verified.failure, verified.reason)
+        assert verified.state is State.VERIFIED, (verified.failure, verified.hold)
         return task
 
     async def attempt(self, task, files):
@@ -126,7 +127,7 @@ class Yard:
     async def land(self, only=None):
         self.runs.clear()
         with anyio.fail_after(120):
-            await integrate.land(self.driver, self.project, only)
+            await self.steps.integrator.land("shop", only)
 
     async def task(self, task):
         return await tasks.get(self.db, task)
@@ -176,4 +177,4 @@ async def open_yard(root, sandbox="off"):
         try:
             yield yard
         finally:
-            await yard.driver.checker.aclose()
+            await yard.steps.checker.aclose()

@@ -43,7 +43,9 @@ def test_the_result_of_a_stale_fence_is_refused_and_its_work_kept(fleet):
 
     stale, current = fleet.show(task)["history"]
     assert (stale["outcome"], current["outcome"]) == ("fenced", "passed")
-    assert fleet.events("refused") == ["The result of T1.1 was refused: its fence, 1, is stale."]
+    assert fleet.events("refused") == [
+        "The result of T1.1 was refused, as that attempt no longer holds the task."
+    ]
     salvaged = git(fleet.store, "show", "refs/radar/salvage/T1.1:a")
     assert salvaged != git(fleet.repo, "show", "main:a")
 

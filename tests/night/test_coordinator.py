@@ -179,7 +179,7 @@ def test_two_fleets_share_a_host_and_its_task_ids(fleet):
 def test_a_vanished_project_and_a_dead_host_hold_up_no_other_work(fleet, sshd):
     live, dead = sshd.start("live"), sshd.start("dead")
     dead.stop()
-    on_hosts(fleet, live, dead)
+    on_hosts(fleet, live, dead, give_up_after="1s")
     gone = make_repo(fleet.root / "gone")
     fleet.radar("project", "add", "gone", gone)
     task(fleet, "touch done", "test -f done", "--project", "gone")

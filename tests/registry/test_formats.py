@@ -39,6 +39,12 @@ def test_a_stored_registry_opens_whole(fleet, version):
     (fleet.home / "registry.db").unlink()
     restore(version, fleet.home)
     columns = columns_of(fleet)
+    # What a task waits for is compared as the user reads it, since formats store that differently.
+    worded = ("reason", "fix", "question")
+    said = (
+        fleet.sql("SELECT reason, fix, question FROM tasks ORDER BY id") if version == 1 else None
+    )
+    columns["tasks"] = [name for name in columns["tasks"] if version > 1 or name not in worded]
     before = contents(fleet, columns)
 
     states = [task["state"] for task in fleet.json("task", "list")]
@@ -48,6 +54,12 @@ def test_a_stored_registry_opens_whole(fleet, version):
     assert [entry["outcome"] for entry in fleet.show("T3")["history"]] == ["red"] * 6
     assert "Which rate?" in fleet.radar("report", "--since", "all").stdout
     assert contents(fleet, columns) == before
+    listed = fleet.json("task", "list")
+    kinds = [task["hold"]["kind"] for task in listed if task["hold"]]
+    assert kinds == ["attempts_used", "question", "review", "stopped"]
+    for task, (reason, fix, question) in zip(listed, said or (), strict=bool(said)):
+        assert task["question"] == question and (task["fix"] or "").startswith(fix or "")
+        assert reason in (None, task["reason"])
     assert fleet.sql(definitions) == fresh, "A released migration was changed. Add a new one."
     assert fleet.sql("PRAGMA foreign_key_check") == []
     assert fleet.new("A new goal", "test -f new") == "T12"

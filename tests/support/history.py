@@ -16,8 +16,9 @@ import time
 from collections import defaultdict
 
 from radar_fleet.gate.marks import FLAKY, OWN_TEST, PASSED_BEFORE
-from radar_fleet.model import TRUNK
-from radar_fleet.registry.database import FILE, open_registry
+from radar_fleet.model import TRUNK, holds
+from radar_fleet.registry.database import open_registry
+from radar_fleet.registry.quick_reads import FILE
 from tests.support.repos import git
 
 HOSTS = {"build1": 2, "build2": 2, "gpu1": 1}
@@ -58,7 +59,7 @@ MARKS = {4: [OWN_TEST], 13: [PASSED_BEFORE], 26: [FLAKY]}
 WRITES = {
     "task": "INSERT INTO tasks (id, project, goal, accept, opened_at, updated_at)"
     " VALUES (?1, 'shop', ?2, ?3, ?4, ?4)",
-    "needs": "INSERT INTO dependencies VALUES (?, ?)",
+    "needs": "INSERT INTO dependencies (task, needs) VALUES (?, ?)",
     **{
         name: sql
         for fence in range(1, 7)
@@ -79,12 +80,12 @@ WRITES = {
     "record": "INSERT INTO verifications (id, task, attempt, result, command, commit_id, tree,"
     " exit_code, duration, output, at, project, purpose, accept_version, flaky)"
     " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6, ?7, ?8, ?9, ?10, 'shop', 'candidate', 1, 0)",
-    "state": "UPDATE tasks SET state = :state, reason = :reason, fix = :fix, question = :question,"
+    "state": "UPDATE tasks SET state = :state, hold = :hold,"
     " failure = :failure, attempt = :attempt, base = :base, commit_id = :commit, marks = :marks,"
     " record = :record, landed = :landed, landed_at = :landed_at, updated_at = :at WHERE id = :id",
     "event": "INSERT INTO events (at, kind, task, attempt, text, data) VALUES (?, ?, ?, ?, ?, ?)",
 }
-BLANK = dict.fromkeys(["reason", "fix", "question", "failure", "record", "landed", "landed_at"])
+BLANK = dict.fromkeys(["hold", "failure", "record", "landed", "landed_at"])
 
 
 def fill(home, tasks=40, *, events=None, repo=None, live=True):
@@ -108,7 +109,10 @@ def fill(home, tasks=40, *, events=None, repo=None, live=True):
         )
         facts = json.dumps({"agents": ["claude", "codex"]})
         for host in HOSTS:
-            db.execute("INSERT INTO hosts VALUES (?, ?, ?, NULL, NULL)", (host, facts, night.now))
+            db.execute(
+                "INSERT INTO hosts (name, facts, reached_at) VALUES (?, ?, ?)",
+                (host, facts, night.now),
+            )
         db.execute(
             "WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i + 1 < ?1)"
             " INSERT INTO events (at, kind, task, text)"
@@ -207,9 +211,10 @@ class Night:
         if number == 6:
             summary = state["failure"].partition("\n")[0]
             state["reason"] = f"All 6 attempts failed. The last: {summary}"
-            state |= {"state": "blocked", "fix": f"radar task reopen T{task} --reason 'try again'"}
+            state |= {"state": "blocked", "hold": holds.AttemptsUsed(summary)}
         if state["state"] == "blocked":
-            self.event(end, "blocked", state["reason"], task, fix=state["fix"])
+            self.event(end, "blocked", state["reason"], task)
+            state["hold"] = json.dumps(state["hold"].as_json())
         tokens = self.random.randrange(80_000, 900_000)
         usage = (round(tokens / 600_000, 2) if agent == "claude" else None, tokens, tokens // 40)
         fault = ("usage_limit", "The usage limit is reached.") if outcome == "fault" else (None, "")
@@ -219,8 +224,8 @@ class Night:
 
     def ending(self, task, name, agent, outcome, module, accept, commit, end):
         if outcome == "question":
-            asks = {"question": QUESTION, "reason": f"{agent} asks: {QUESTION}", "commit": None}
-            return asks | {"state": "blocked", "fix": f"radar task answer T{task} 'YOUR ANSWER'"}
+            asks = {"reason": f"{agent} asks: {QUESTION}", "commit": None}
+            return asks | {"state": "blocked", "hold": holds.Question(agent, QUESTION)}
         if outcome == "fault":
             pause = {"resource": agent, "fault": "usage_limit", "until": end + self.usual}
             self.event(end, "paused", f"{agent} is paused: The usage limit is reached.", **pause)

@@ -7,7 +7,6 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from radar_fleet.coordinator.chores import notify
-from radar_fleet.session import open_session
 
 
 @pytest.fixture
@@ -110,7 +109,7 @@ def test_a_burst_rings_once():
 async def test_a_command_that_hangs_is_ended_with_its_children(fleet, monkeypatch):
     monkeypatch.setattr(notify, "TIMEOUT", 0.5)
     hang = f"cd {fleet.root}; sleep 600 & wait"
-    async with open_session(fleet.home) as session:
-        await notify._to_command(session, hang, [notify.Message("finished", "Title", "Body")])
-    assert "took over" in fleet.events("notify_failed")[0]
+    assert "took over" in await notify._to_command(
+        hang, [notify.Message("finished", "Title", "Body")]
+    )
     fleet.wait(lambda: not fleet.processes())

@@ -1,12 +1,13 @@
 """Watching the laptop's own disks. On a full one, checks fail and checkouts are left half made."""
 
 import sqlite3
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from radar_fleet.coordinator.driver import Driver
-from radar_fleet.system.files import is_disk_full, is_short_of
+from radar_fleet.session import Session
+from radar_fleet.system.files import is_short_of
 
 LEAST_MB = 32
 
@@ -20,35 +21,29 @@ def crowded(paths: Iterable[Path]) -> Path | None:
     return None
 
 
-def is_for_want_of_room(error: BaseException, *paths: Path) -> bool:
-    """git does not always say why it could not write."""
-    return is_disk_full(error) or crowded(paths) is not None
-
-
-class Room:
-    def __init__(self, driver: Driver) -> None:
-        self.driver = driver
-        self.paths = [driver.config.home]
-        self.lacks = False
-        self.ever_had = False
+class DiskSpace:
+    def __init__(self, session: Session) -> None:
+        self.full_since: float | None = None
+        self.ever_had_room = False
+        self._session = session
+        self._paths = [session.config.home]
 
     async def find_disks(self) -> None:
-        projects = await self.driver.session.projects()
-        self.paths = [self.driver.config.home, *(project.path for project in projects.values())]
+        projects = await self._session.projects()
+        self._paths = [self._session.config.home, *(project.path for project in projects.values())]
 
-    async def look(self) -> bool:
-        """Returns whether there is room again."""
-        path, lacked = crowded(self.paths), self.lacks
-        self.lacks = path is not None
-        self.ever_had |= not self.lacks
-        if self.lacks == lacked:
+    async def has_changed(self) -> bool:
+        """Look again. True if a disk has filled, or there is room again."""
+        path = crowded(self._paths)
+        self.ever_had_room |= path is None
+        if bool(path) == bool(self.full_since):
             return False
-        self.driver.wake()
+        self.full_since = time.time() if path else None
         if path:
             with suppress(sqlite3.Error):
-                await self.driver.registry.log(
+                await self._session.registry.log(
                     "error",
                     f"The disk of {path} has under {LEAST_MB} MB free. Agents work on, and nothing"
                     " starts, is verified or lands until you make room.",
                 )
-        return not self.lacks
+        return True

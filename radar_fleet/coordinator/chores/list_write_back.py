@@ -1,19 +1,18 @@
 """Keeping each imported list's file in step with its tasks."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from anyio import to_thread
+from anyio.to_thread import run_sync
 
+from radar_fleet import wording
+from radar_fleet.backlog.states import Stage
+from radar_fleet.backlog.writing import Progress, write_progress
 from radar_fleet.errors import RadarError
-from radar_fleet.model import State
-from radar_fleet.registry.database import Row
+from radar_fleet.model import State, Task
+from radar_fleet.registry import list_items
+from radar_fleet.registry.database import Registry
 
-if TYPE_CHECKING:
-    from radar_fleet.backlog.states import Stage
-    from radar_fleet.coordinator.driver import Driver
-
-_STAGES: dict[str, "Stage"] = {
+_STAGES: dict[State, Stage] = {
     State.OPEN: "pending",
     State.PARKED: "pending",
     State.WORKING: "coding",
@@ -23,45 +22,38 @@ _STAGES: dict[str, "Stage"] = {
 }
 
 
-async def write_back(driver: "Driver") -> None:
-    """A file that cannot be written holds nothing up: it is tried again at the next change."""
-    reported: set[str] = driver.keep("list problems", set)
-    for file in await driver.registry.column("SELECT DISTINCT file FROM list_items WHERE stale"):
-        if not Path(file).is_file():
-            continue
-        rows = await driver.registry.all(
-            "SELECT task, stale, item, state, landed, override, charges, commit_id, reason, failure"
-            " FROM list_items INDEXED BY list_items_stale JOIN tasks ON tasks.id = task"
-            " WHERE stale AND file = ?",
-            file,
-        )
-        try:
-            await to_thread.run_sync(_write, Path(file), rows)
-        except (RadarError, OSError) as error:
-            if file not in reported:
-                reported.add(file)
-                cause = (
-                    error.cause if isinstance(error, RadarError) else f"{file}: {error.strerror}."
-                )
-                await driver.registry.log("error", f"A list does not show its states. {cause}")
-            continue
-        reported.discard(file)
-        async with driver.registry.transaction() as tx:
-            sql = "UPDATE list_items SET stale = 0 WHERE task = ? AND stale = ?"
-            await tx.execute_many(sql, (row[:2] for row in rows))
+class ListWriter:
+    def __init__(self, registry: Registry) -> None:
+        self._db = registry
+        self._reported: set[Path] = set()
+
+    async def write_back(self) -> None:
+        """A file that cannot be written holds nothing up: it is tried again at the next change."""
+        for file in filter(Path.is_file, await list_items.stale_files(self._db)):
+            items = await list_items.stale_in(self._db, file)
+            progress = {item.key: shown for item in items if (shown := _progress(item.task))}
+            try:
+                await run_sync(write_progress, file, progress)
+            except (RadarError, OSError) as error:
+                await self._report(file, error)
+            else:
+                self._reported.discard(file)
+                async with self._db.transaction() as tx:
+                    await list_items.mark_written(tx, items)
+
+    async def _report(self, file: Path, error: RadarError | OSError) -> None:
+        if file not in self._reported:
+            self._reported.add(file)
+            cause = error.cause if isinstance(error, RadarError) else f"{file}: {error.strerror}."
+            await self._db.log("error", f"A list does not show its states. {cause}")
 
 
-def _write(path: Path, rows: list[Row]) -> None:
-    from radar_fleet.backlog.writing import Progress, write_progress
-
-    progress = {}
-    for row in rows:
-        if row["landed"]:
-            progress[row["item"]] = Progress("done", row["charges"])
-        elif row["override"] or row["state"] not in _STAGES:
-            why = "\n".join(filter(None, (row["failure"], row["reason"]))) or row["state"]
-            progress[row["item"]] = Progress("blocked", row["charges"], why)
-        # An item that was imported as done keeps saying so until it is found to be red.
-        elif row["state"] != State.CLAIMED or row["commit_id"]:
-            progress[row["item"]] = Progress(_STAGES[row["state"]], row["charges"], row["failure"])
-    write_progress(path, progress)
+def _progress(task: Task) -> Progress | None:
+    if task.landed:
+        return Progress("done", task.charges)
+    if task.override or task.state not in _STAGES:
+        why = "\n".join(filter(None, (task.failure, wording.standing(task).reason)))
+        return Progress("blocked", task.charges, why or task.state)
+    if task.state is State.CLAIMED and not task.commit_id:
+        return None  # an item that was imported as done keeps saying so until it is found to be red
+    return Progress(_STAGES[task.state], task.charges, task.failure)

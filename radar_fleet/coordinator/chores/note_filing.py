@@ -1,39 +1,31 @@
 """Filing workers' notes in memory, which happens only once their task has landed."""
 
-from typing import TYPE_CHECKING
-
-from anyio import to_thread
+from anyio.to_thread import run_sync
 
 from radar_fleet.errors import UsageError
 from radar_fleet.memory.notes import add_note
 from radar_fleet.model import task_name
+from radar_fleet.registry import keeper_events
+from radar_fleet.session import Session
 
-if TYPE_CHECKING:
-    from radar_fleet.coordinator.driver import Driver
 
-
-async def file_notes(driver: "Driver") -> None:
+async def file_notes(session: Session) -> None:
     """Saving a note twice adds nothing, so a crash before it is marked as filed is harmless."""
-    rows = await driver.registry.all(
-        "SELECT notes.id, text, notes.task, attempts.fence, project FROM notes"
-        " CROSS JOIN tasks ON tasks.id = notes.task JOIN attempts ON attempts.id = notes.attempt"
-        " WHERE NOT filed AND landed NOTNULL"
-    )
-    if not rows:
+    if not (notes := await keeper_events.notes_to_file(session.registry)):
         return
 
     def save() -> list[tuple[int, str]]:
         unfit = []
-        for _, text, task, attempt, project in rows:
+        for _, text, task, attempt, project in notes:
             source = f"{task_name(task)}, attempt {attempt}"
             try:
-                add_note(driver.config.home, text, source=source, scope=project)
+                add_note(session.config.home, text, source=source, scope=project)
             except UsageError as error:
                 unfit.append((task, f"a note was not filed: {error.cause}"))
         return unfit
 
-    unfit = await to_thread.run_sync(save)
-    async with driver.registry.transaction() as tx:
-        await tx.execute_many("UPDATE notes SET filed = 1 WHERE id = ?", (row[:1] for row in rows))
+    unfit = await run_sync(save)
+    async with session.registry.transaction() as tx:
+        await keeper_events.mark_filed(tx, [note["id"] for note in notes])
         for task, text in unfit:
             tx.log("error", text, task)

@@ -4,24 +4,24 @@ import json
 import os
 import signal
 import subprocess
+from collections.abc import Awaitable
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import anyio
 
-from radar_fleet.model import State
-from radar_fleet.registry import pauses, shown, tasks
-from radar_fleet.registry.database import Row
+from radar_fleet import wording
+from radar_fleet.model import State, Task, holds
+from radar_fleet.registry import events, fleet, pauses, tasks
+from radar_fleet.registry.database import Reader, Row
 from radar_fleet.registry.tally import headline, tally
+from radar_fleet.session import Session
 from radar_fleet.system.terminal import plain
-
-if TYPE_CHECKING:
-    from radar_fleet.coordinator.driver import Driver
 
 TIMEOUT = 15.0  # for all the messages of one pass
 LISTED = 10  # items in one message
 
-_KINDS = "'blocked', 'verified', 'paused', 'host_down', 'stall', 'run_ended'"
+_KINDS = ("blocked", "verified", "paused", "host_down", "stall", "run_ended")
 # Chat services and desktops read tags, mentions and links in a message.
 _INERT = str.maketrans("<>@", "\u2039\u203a\uff20")
 
@@ -32,38 +32,56 @@ class Message(NamedTuple):
     body: str
 
 
-class _Progress:
-    def __init__(self) -> None:
-        self.turn = anyio.Lock()
-        self.seen = 0
-        self.told: set[Message] = set()
+class Notifier:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._turn = anyio.Lock()
+        self._seen = 0
+        self._told: set[Message] = set()
 
+    async def notify(self) -> None:
+        """Send what is new. A message is marked as sent first, so none is ever sent twice."""
+        settings, db = self._session.config.notify, self._session.registry
+        if not settings.urls and not settings.command:
+            return
 
-async def notify(driver: "Driver") -> None:
-    """Send what is new. A message is marked as sent first, so none is ever sent twice."""
-    settings = driver.config.notify
-    if not settings.urls and not settings.command:
-        return
-    db, progress = driver.registry, driver.keep("notify", _Progress)
-    with anyio.CancelScope(shield=True):
-        async with progress.turn:
-            ((notified, last),) = await db.all(
-                "SELECT notified, (SELECT ifnull(max(id), 0) FROM events) FROM fleet"
-            )
-            rows = await db.all(
-                f"SELECT * FROM events WHERE id > ? AND id <= ? AND +kind IN ({_KINDS})",
-                *(max(notified, progress.seen), last),
-            )
-            found = [await _message(driver, row, progress.told) for row in rows]
-            if messages := _gathered(list(dict.fromkeys(filter(None, found)))):
-                async with db.transaction() as tx:
-                    await tx.execute("UPDATE fleet SET notified = ?", last)
-            progress.seen = last
-            async with anyio.create_task_group() as group:
-                if messages and settings.command:
-                    group.start_soon(_to_command, driver, settings.command, messages)
-                for url in settings.urls if messages else ():
-                    group.start_soon(_to_service, driver, url, messages)
+        async def send(problem: Awaitable[str | None], where: str) -> None:
+            if said := await problem:
+                await db.log("notify_failed", f"{where} {said}.")
+
+        with anyio.CancelScope(shield=True):
+            async with self._turn, anyio.create_task_group() as group:
+                if not (messages := await self._take_news()):
+                    return
+                if command := settings.command:
+                    group.start_soon(send, _to_command(command, messages), "The notify command")
+                # A URL holds a secret, so it is named by its place.
+                for place, url in enumerate(settings.urls, 1):
+                    group.start_soon(send, _to_service(url, messages), f"Notify URL {place}")
+
+    async def _take_news(self) -> list[Message]:
+        db = self._session.registry
+        first, last = max(await fleet.notified(db), self._seen), await events.last_id(db)
+        found = [await self._message(row) for row in await events.between(db, first, last, _KINDS)]
+        if messages := _gathered(list(dict.fromkeys(filter(None, found)))):
+            async with db.transaction() as tx:
+                await fleet.set_notified(tx, last)
+        self._seen = last
+        return messages
+
+    async def _message(self, event: Row) -> Message | None:
+        """What to say about an event, unless it has been dealt with since."""
+        db = self._session.registry
+        if event["kind"] == "run_ended":
+            return await _finished(db, event)
+        if event["task"]:
+            return _about_task(await tasks.get(db, event["task"]), event["kind"])
+        message = await _about_resource(db, event)
+        # A pause is renewed at each recheck, and a poor link drops all night.
+        if message is None or (key := message._replace(body="")) in self._told:
+            return None
+        self._told.add(key)
+        return message
 
 
 def _quoted(text: str, most: int = 300) -> str:
@@ -71,38 +89,27 @@ def _quoted(text: str, most: int = 300) -> str:
     return text if len(text) <= most else f"{text[:most]}…"
 
 
-async def _message(driver: "Driver", event: Row, told: set[Message]) -> Message | None:
-    """What to say about an event, unless it has been dealt with since."""
-    db, kind = driver.registry, event["kind"]
-    if kind == "run_ended":
-        return await _finished(driver, event)
-    if event["task"] is None:
-        message = await _about_resource(driver, event)
-        # A pause is renewed at each recheck, and a poor link drops all night.
-        if message is None or (key := message._replace(body="")) in told:
-            return None
-        told.add(key)
-        return message
-    task = await tasks.get(db, event["task"])
+def _about_task(task: Task, kind: str) -> Message | None:
     name, about = task.name, f"{task.name} {_quoted(task.title, 100)}"
     if kind == "blocked" and task.state is State.BLOCKED:
         title = f"{name} has a question" if task.question else f"{name} is blocked"
-        why = _quoted(task.question or task.reason or "")
-        return Message("needs_you", title, f"{about}\n{why}\n{plain(shown.command(task) or '')}")
-    if kind == "verified" and task.state is State.VERIFIED:
-        if (await driver.session.project(task.project)).deliver == "review":
-            body = f"{about}\nradar task diff {name}"
-            return Message("needs_you", f"{name} is ready for review", body)
-    elif kind == "stall" and task.state is State.WORKING:
+        reason, fix = wording.standing(task)
+        why = _quoted(task.question or reason or "")
+        return Message("needs_you", title, f"{about}\n{why}\n{plain(fix or '')}")
+    if kind == "verified" and isinstance(task.hold, holds.Review):
+        return Message(
+            "needs_you", f"{name} is ready for review", f"{about}\nradar task diff {name}"
+        )
+    if kind == "stall" and task.state is State.WORKING:
         return Message("stalled", f"{name} has stalled", f"{about}\nradar inspect {name}")
     return None
 
 
-async def _about_resource(driver: "Driver", event: Row) -> Message | None:
-    db, data = driver.registry, json.loads(event["data"] or "{}")
+async def _about_resource(db: Reader, event: Row) -> Message | None:
+    data = json.loads(event["data"] or "{}")
     if event["kind"] == "host_down":
-        host = data.get("host")
-        if problem := await db.value("SELECT problem FROM hosts WHERE name = ?", host):
+        host = data["host"]
+        if problem := (await fleet.known_hosts(db))[host].problem:
             body = f"{host}: {_quoted(problem)}\nradar doctor"
             return Message("needs_you", f"{host} cannot be reached", body)
     for pause in await pauses.active(db):
@@ -112,11 +119,11 @@ async def _about_resource(driver: "Driver", event: Row) -> Message | None:
     return None
 
 
-async def _finished(driver: "Driver", event: Row) -> Message | None:
-    started = await driver.registry.value("SELECT max(at) FROM events WHERE kind = 'run_started'")
+async def _finished(db: Reader, event: Row) -> Message | None:
+    started = await events.last_at(db, "run_started")
     if started is None or started > event["at"]:
         return None
-    counts = await tally(driver.registry, started)
+    counts = await tally(db, started)
     if not counts["total"]:  # a nightly run that found nothing to do
         return None
     left = [f"{counts[s]} {s}" for s in ("blocked", "parked", "verified", "open") if counts[s]]
@@ -138,18 +145,15 @@ def _gathered(messages: list[Message]) -> list[Message]:
     return [message._replace(title=f"radar: {message.title}") for message in gathered]
 
 
-async def _to_command(driver: "Driver", command: str, messages: list[Message]) -> None:
-    problem = f"took over {TIMEOUT:.0f} s"
+async def _to_command(command: str, messages: list[Message]) -> str | None:
+    """Returns what went wrong, as does the next."""
     with anyio.move_on_after(TIMEOUT):
         try:
             codes = [await _run(command, message) for message in messages]
         except OSError as error:
-            problem = f"could not start: {error.strerror}"
-        else:
-            if not any(codes):
-                return
-            problem = f"exited with {max(codes, key=abs)}"
-    await driver.registry.log("notify_failed", f"The notify command {problem}.")
+            return f"could not start: {error.strerror}"
+        return f"exited with {max(codes, key=abs)}" if any(codes) else None
+    return f"took over {TIMEOUT:.0f} s"
 
 
 async def _run(command: str, message: Message) -> int:
@@ -173,14 +177,10 @@ async def _run(command: str, message: Message) -> int:
                     os.killpg(process.pid, signal.SIGKILL)
 
 
-async def _to_service(driver: "Driver", url: str, messages: list[Message]) -> None:
-    problem: str | None = f"took over {TIMEOUT:.0f} s"
+async def _to_service(url: str, messages: list[Message]) -> str | None:
     with anyio.move_on_after(TIMEOUT):
-        problem = await anyio.to_thread.run_sync(_apprise, url, messages, abandon_on_cancel=True)
-    if problem:
-        # The rest of the URL is a secret.
-        place = driver.config.notify.urls.index(url) + 1
-        await driver.registry.log("notify_failed", f"Notify URL {place} {problem}.")
+        return await anyio.to_thread.run_sync(_apprise, url, messages, abandon_on_cancel=True)
+    return f"took over {TIMEOUT:.0f} s"
 
 
 def _apprise(url: str, messages: list[Message]) -> str | None:

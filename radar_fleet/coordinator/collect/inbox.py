@@ -1,37 +1,43 @@
 """Collecting: objects and refs first, then claim and cursor in one transaction, then the host."""
 
+import time
 from collections import defaultdict
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager
 from typing import cast
 
 import anyio
-from anyio import to_thread
+from anyio.to_thread import run_sync
 
-from radar_fleet.coordinator.chores.disk_space import is_for_want_of_room
 from radar_fleet.coordinator.collect import faults
 from radar_fleet.coordinator.dispatch import budget
-from radar_fleet.coordinator.driver import Driver
+from radar_fleet.coordinator.jobs import Jobs
 from radar_fleet.errors import GitError
+from radar_fleet.hosts.events import LAST, bare_ending
 from radar_fleet.hosts.link import Link
-from radar_fleet.model import Attempt, Task, candidate_ref, salvage_ref
-from radar_fleet.protocol import Ending, Event
-from radar_fleet.registry import attempts, endings, keeper_events, tasks
+from radar_fleet.hosts.transfer import BadSnapshot
+from radar_fleet.model import Attempt, Resource, Task, candidate_ref, salvage_ref
+from radar_fleet.protocol import Ending, Event, Fault
+from radar_fleet.registry import attempts, endings, keeper_events, pauses, tasks
 from radar_fleet.registry.database import Transaction
 from radar_fleet.repo.ignored import without_edits
+from radar_fleet.repo.store import Store, store_of
+from radar_fleet.session import Session
 
 # Routine events from all hosts share one transaction this often. An ending never waits.
 GATHER = 0.25
-FETCH_TRIES = 3
 
 
 class Inbox:
     """Events that have arrived and are not in the registry yet. The hosts still hold them all."""
 
-    def __init__(self, driver: Driver) -> None:
-        self.driver = driver
+    def __init__(self, session: Session, jobs: Jobs) -> None:
         self.endings: dict[str, dict[str, Event]] = defaultdict(dict)  # by host, then attempt
+        self.unfetched: dict[str, tuple[str, Event]] = {}  # by attempt: its host and its ending
         self.heard: set[str] = set()  # attempts with a sign of life since leases last looked
+        self._session = session
+        self._db = session.registry
+        self._jobs = jobs
         self._routine: list[Event] = []
         self._acknowledged: list[str] = []  # recorded with the next batch: a repeat does no harm
         self._arrived = anyio.Event()
@@ -41,10 +47,25 @@ class Inbox:
             self.heard.add(event["attempt"])
             if event["kind"] == "ended":
                 self.endings[host][event["attempt"]] = event
-                self.driver.stir()
+                self._jobs.signal_progress()
             else:
                 self._routine.append(event)
                 self._arrived.set()
+
+    def end_unstarted(
+        self, attempt: Attempt, fault: Fault | None, detail: str, fix: str | None = None
+    ) -> None:
+        """End an attempt that its host is known not to be running."""
+        event = Event(
+            attempt=attempt.id,
+            incarnation=attempt.incarnation,
+            fence=attempt.fence,
+            seq=LAST,
+            at=time.time(),
+            kind="ended",
+            data={**bare_ending(fault, detail), "fix": fix},
+        )
+        self.add(attempt.host, [event])
 
     async def keep_storing(self) -> None:
         while True:
@@ -54,7 +75,7 @@ class Inbox:
             try:
                 await self.store()
             except Exception as error:
-                await self.driver.report("storing events", error)
+                await self._jobs.report("events could not be stored", error)
                 await anyio.sleep(5)
                 self._arrived.set()
 
@@ -68,106 +89,103 @@ class Inbox:
         """A transaction that starts with all routine events, so no ending overtakes its own."""
         events: list[Event] = []
         try:
-            async with self.driver.registry.transaction() as tx:
+            async with self._db.transaction() as tx:
                 events, self._routine = self._routine, []
                 await keeper_events.take(tx, events)
                 told, self._acknowledged = self._acknowledged, []
                 await attempts.acknowledged(tx, told)
                 if any(event["kind"] == "usage" for event in events):
-                    for agent in self.driver.config.agents:
-                        await budget.enforce(tx, self.driver.config, agent)
+                    await budget.enforce(tx, self._session.config)
                 yield tx
         except BaseException:
             self._routine[:0] = events
             raise
 
-    async def collect(self, host: str, link: Link) -> None:
-        """Settle every attempt that has ended on this host."""
-        while waiting := dict(self.endings[host]):
-            known = await attempts.by_id(self.driver.registry, list(waiting))
-            new = [a for a in known.values() if keeper_events.is_news(a, waiting[a.id])]
-            owners = await tasks.by_id(self.driver.registry, [attempt.task for attempt in new])
-            candidates = await self._fetch(link, [(a, owners[a.task]) for a in new], waiting)
-            async with self._transaction() as tx:
-                # Read again: a cancel or a replacement may have fenced one off meanwhile.
-                known = await attempts.by_id(tx, list(waiting))
-                for name, candidate in candidates.items():
-                    if keeper_events.is_news(known[name], waiting[name]):
-                        project = owners[known[name].task].project
-                        await self._settle(tx, known[name], project, waiting[name], candidate)
-                known = await attempts.by_id(tx, list(waiting))
-            await self.acknowledge(link, known.values())
+    async def collect(self, link: Link) -> None:
+        """Settle every attempt that has ended on this host, or set it aside as unfetched."""
+        arrived = self.endings[link.host.name]
+        while waiting := dict(arrived):
+            for name in await self._take_in(link, waiting):
+                self.unfetched[name] = link.host.name, waiting[name]
             for name in waiting:
-                del self.endings[host][name]
+                del arrived[name]
+
+    async def fetch_again(self, link: Link, attempt: str) -> None:
+        if attempt in self.unfetched:
+            for error in (
+                await self._take_in(link, {attempt: self.unfetched[attempt][1]})
+            ).values():
+                raise error
+            del self.unfetched[attempt]
+
+    async def _take_in(self, link: Link, ended: Mapping[str, Event]) -> dict[str, GitError]:
+        """Returns the attempts whose work could not be fetched, which hold up no other."""
+        candidates: dict[str, str | BadSnapshot | None] = {}
+        failed: dict[str, GitError] = {}
+        known = await attempts.by_id(self._db, list(ended))
+        owners = await tasks.by_id(self._db, [attempt.task for attempt in known.values()])
+        for name, attempt in known.items():
+            if keeper_events.is_news(attempt, ended[name]):
+                try:
+                    commit = ended[name]["data"]["commit"]
+                    candidates[name] = commit and await self._fetch(
+                        link, attempt, owners[attempt.task], commit
+                    )
+                except BadSnapshot as error:
+                    candidates[name] = error
+                except GitError as error:
+                    failed[name] = error
+        async with self._transaction() as tx:
+            # Read again: a cancel or a replacement may have fenced one off meanwhile.
+            for name, attempt in (await attempts.by_id(tx, list(candidates))).items():
+                if keeper_events.is_news(attempt, ended[name]):
+                    await self._settle(tx, attempt, ended[name], candidates[name])
+            known = await attempts.by_id(tx, list(ended))
+        await self.acknowledge(link, known.values())
+        return failed
+
+    async def _fetch(self, link: Link, attempt: Attempt, task: Task, commit: str) -> str | None:
+        """The commit to go on with."""
+        store = await self._store_of(task)
+        await link.fetch({attempt.id: commit}, store)
+        if not (ignored := task.options.ignored):
+            return commit
+        return await run_sync(
+            without_edits, store, attempt.base, commit, ignored, candidate_ref(attempt.id)
+        )
+
+    async def _settle(
+        self, tx: Transaction, attempt: Attempt, event: Event, candidate: str | BadSnapshot | None
+    ) -> None:
+        config, ending = self._session.config, cast(Ending, event["data"])
+        if isinstance(candidate, BadSnapshot):
+            await endings.strand(tx, attempt, event, ending, candidate.cause)
+            return
+        if ending["outcome"] == "crashed":
+            before = await attempts.last_ended(tx, attempt.agent, attempt.host, faults.BREAKER)
+            ending = faults.with_breaker(attempt, ending, before)
+        task = await endings.settle(tx, attempt, event, ending, candidate)
+        used = Resource(attempt.agent, attempt.host, task.project)
+        if attempt.state == "live" and (resource := faults.at_fault(used, ending)):
+            times, host = await pauses.times_paused(tx, resource), config.hosts.get(attempt.host)
+            await pauses.pause(tx, faults.pause_for(resource, ending, host, times, tx.now))
+        elif attempt.state == "live":
+            await pauses.forget_ended(tx, used)
+        cut_short = ending["outcome"] == "stopped" or ending["fault"] == "budget"
+        await budget.after_ending(tx, config, attempt, task, cut_short)
 
     async def acknowledge(self, link: Link, known: Iterable[Attempt]) -> None:
         """Let the host reuse the trees of attempts whose work and ending the laptop holds."""
-        driver = self.driver
         held = [each for each in known if each.state == "ended" and not each.uncollected]
         for attempt in held:
             if attempt.commit_id and attempt.stop in ("fence", "cancel"):
-                task = await tasks.get(driver.registry, attempt.task)
-                git = driver.git(await driver.session.project(task.project))
-                ref = salvage_ref(attempt.id)
-                await to_thread.run_sync(git.run, "update-ref", ref, attempt.commit_id)
+                store = await self._store_of(await tasks.get(self._db, attempt.task))
+                await run_sync(store.set_refs, {salvage_ref(attempt.id): attempt.commit_id})
         if held:
             await link.acknowledge([attempt.id for attempt in held])
             self._acknowledged += [attempt.id for attempt in held]
             self._arrived.set()
-            if not driver.is_looping:
-                await self.store()
 
-    async def _fetch(
-        self, link: Link, ended: Sequence[tuple[Attempt, Task]], events: dict[str, Event]
-    ) -> dict[str, str | GitError | None]:
-        """For each attempt, the commit to go on with, or why its snapshot cannot be had."""
-        found: dict[str, str | GitError | None] = {}
-        by_project: dict[str, dict[str, str]] = defaultdict(dict)
-        for attempt, task in ended:
-            found[attempt.id] = commit = events[attempt.id]["data"]["commit"]
-            if commit:
-                by_project[task.project][attempt.id] = commit
-        projects = await self.driver.session.projects()
-        for project, commits in by_project.items():
-            git = self.driver.git(projects[project])
-            try:
-                await link.fetch(commits, git)
-            except GitError:
-                # One bad snapshot must not hold up those that came with it.
-                for name, commit in commits.items():
-                    for tried in range(1, FETCH_TRIES + 1):
-                        try:
-                            await link.fetch({name: commit}, git)
-                            break
-                        except GitError as error:
-                            if is_for_want_of_room(error, git.path):
-                                raise
-                            if tried == FETCH_TRIES:
-                                found[name] = error
-        for attempt, task in ended:
-            if task.options.ignored and isinstance(commit := found[attempt.id], str):
-                git = self.driver.git(projects[task.project])
-                found[attempt.id] = await to_thread.run_sync(
-                    without_edits,
-                    *(git, attempt.base, commit, task.options.ignored, candidate_ref(attempt.id)),
-                )
-        return found
-
-    async def _settle(
-        self,
-        tx: Transaction,
-        attempt: Attempt,
-        project: str,
-        event: Event,
-        candidate: str | GitError | None,
-    ) -> None:
-        config = self.driver.config
-        ending = await faults.with_breaker(tx, attempt, cast(Ending, event["data"]))
-        if isinstance(candidate, GitError):
-            await endings.strand(tx, attempt, event, ending, candidate.cause)
-            return
-        task = await endings.settle(tx, attempt, event, ending, candidate)
-        if attempt.state == "live":
-            await faults.pause_for(tx, config, attempt, project, ending)
-        cut_short = ending["outcome"] == "stopped" or ending["fault"] == "budget"
-        await budget.after_ending(tx, config, attempt, task, cut_short)
+    async def _store_of(self, task: Task) -> Store:
+        projects = await self._session.projects(removed_too=True)
+        return store_of(self._session.config, projects[task.project])

@@ -1,28 +1,11 @@
 """Budgets. Each paid attempt is given a share of what is left, so together they stay inside it."""
 
-from typing import NamedTuple
-
 from radar_fleet.agents.catalog import TRAITS
-from radar_fleet.config import Agent, Config
+from radar_fleet.config import Config
 from radar_fleet.errors import RadarError
-from radar_fleet.model import Attempt, Resource, State, Task
+from radar_fleet.model import Attempt, Pause, Purse, Resource, State, Task, holds
 from radar_fleet.registry import attempts, pauses, work
 from radar_fleet.registry.database import Reader, Transaction
-
-_CENT = 0.01
-
-
-class Purse(NamedTuple):
-    left: float  # dollars not spent
-    free: float  # nor promised to running attempts
-
-    @property
-    def spent(self) -> bool:
-        return self.left < _CENT
-
-    @property
-    def promised(self) -> bool:
-        return self.free < _CENT
 
 
 def check_measurable(config: Config) -> None:
@@ -34,42 +17,28 @@ def check_measurable(config: Config) -> None:
             )
 
 
-async def purse(db: Reader, agent: Agent) -> Purse | None:
-    """None for an agent that runs on its login."""
-    if agent.api is None:
-        return None
-    # An attempt that ran and never said what it cost counts as having spent its whole share.
-    row = await db.one(
-        "SELECT total(ifnull(cost_usd, iif(state = 'ended' AND started_at, allowance, 0))),"
-        " total(iif(state = 'ended', 0, max(allowance - ifnull(cost_usd, 0), 0)))"
-        " FROM attempts WHERE agent = ? AND allowance NOTNULL",
-        agent.name,
-    )
-    assert row is not None
-    left = agent.api.budget_usd - row[0]
-    return Purse(left, left - row[1])
+async def purses(db: Reader, config: Config) -> dict[str, Purse]:
+    """Of the agents that run on an API key."""
+    budgets = {name: agent.api.budget_usd for name, agent in config.agents.items() if agent.api}
+    return {name: await attempts.purse(db, name, usd) for name, usd in budgets.items()}
 
 
-async def enforce(tx: Transaction, config: Config, name: str) -> bool:
-    """If the agent's budget is spent, pause it and stop its attempts. Returns whether it is."""
-    agent = config.agent(name)
-    funds = await purse(tx, agent)
-    if not (agent.api and funds and funds.spent):
-        return False
-    reason = (
-        f"its budget of ${agent.api.budget_usd:.2f} is spent; raise budget_usd in {config.file}"
-    )
-    await pauses.pause(tx, Resource(name), "budget", reason, fix="radar go")
-    where = "state = 'live' AND agent = ? AND allowance NOTNULL AND stop ISNULL"
-    for attempt in await attempts.select(tx, where, name):
-        await attempts.ask_to_stop(tx, attempt, "budget")
-    return True
+async def enforce(tx: Transaction, config: Config) -> list[str]:
+    """Pause the agents whose budgets are spent, and stop their attempts. Returns their names."""
+    spent = {name: purse for name, purse in (await purses(tx, config)).items() if purse.spent}
+    for name, purse in spent.items():
+        reason = f"its budget of ${purse.budget:.2f} is spent; raise budget_usd in {config.file}"
+        await pauses.pause(tx, Pause(Resource(name), "budget", reason, "radar go", tx.now, None))
+    for attempt in await attempts.all_live(tx) if spent else ():
+        if attempt.agent in spent and attempt.allowance is not None and not attempt.stop:
+            await attempts.ask_to_stop(tx, attempt, "budget")
+    return list(spent)
 
 
 async def after_ending(
     tx: Transaction, config: Config, attempt: Attempt, task: Task, cut_short: bool
 ) -> None:
     """Park the task of an attempt that the budget cut short."""
-    spent = attempt.allowance is not None and await enforce(tx, config, attempt.agent)
+    spent = attempt.allowance is not None and attempt.agent in await enforce(tx, config)
     if spent and cut_short and attempt.state == "live" and task.state is State.OPEN:
-        await work.park(tx, task, f"the budget of {attempt.agent} is spent; its work is saved")
+        await work.park(tx, task, holds.BudgetSpent(attempt.agent))

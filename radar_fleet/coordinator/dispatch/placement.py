@@ -1,30 +1,41 @@
 """Choosing the agent and the host for a task, or saying what it waits for."""
 
-import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
 from typing import NamedTuple
 
 from radar_fleet.agents.catalog import TRAITS
-from radar_fleet.config import Host, Project
-from radar_fleet.coordinator.collect.faults import HORIZON
-from radar_fleet.coordinator.collect.links import RECONNECT_MOST, REFRESH
+from radar_fleet.config import Config, Host, Project
 from radar_fleet.coordinator.dispatch import ladder
-from radar_fleet.coordinator.dispatch.budget import Purse
-from radar_fleet.coordinator.driver import Driver
-from radar_fleet.model import Attempt, Pause, Resource, Task
+from radar_fleet.coordinator.patience import HORIZON, Patience
+from radar_fleet.model import Attempt, Pause, Purse, Resource, Task
+from radar_fleet.protocol import HostFacts
 
+REFRESH = 20.0  # seconds between looks at a host's free memory and disk
+RECONNECT_MOST = 30.0  # seconds between tries to reach a host
 _MB = 1024 * 1024
 
-# Kinds of wait, from the mildest. Only a busy agent is never passed over for the next one.
-BUSY, PAUSED, STUCK, MISSING = range(4)
+
+class Delay(IntEnum):
+    """From the mildest. Only a busy agent is never passed over for the next one."""
+
+    BUSY = 0
+    PAUSED = 1  # it ends by itself, so the run waits
+    STUCK = 2
+    MISSING = 3
+
+
+BUSY, PAUSED, STUCK, MISSING = Delay
 
 
 class Wait(NamedTuple):
-    kind: int
+    kind: Delay
     reason: str
     fix: str | None = None
     until: float | None = None  # when to look again; None if an event will say
+    is_reported: bool = False  # a pause or a host's problem tells the user the same
 
 
 class Place(NamedTuple):
@@ -32,28 +43,48 @@ class Place(NamedTuple):
     host: str
 
 
+class HostState(NamedTuple):
+    facts: HostFacts | None = None  # None while there is no link
+    since: float | None = None  # when the link was made or lost; None if this run never had one
+    is_connecting: bool = False
+    problem: str | None = None
+    needs_user: bool = False  # trying again will not mend the problem
+    is_moving: bool = False  # its `dir` was changed, and attempts still work in the old one
+
+
+@dataclass
+class EarlierStarts:
+    """What one board leaves to the next."""
+
+    next_allowed: dict[Place, float] = field(default_factory=dict)
+    hosts_with_project: set[tuple[str, str]] = field(default_factory=set)
+
+
+@dataclass
 class Board:
     """The fleet at one moment, and the places handed out since."""
 
-    def __init__(
-        self,
-        driver: Driver,
-        unsettled: Sequence[Attempt],
-        pauses: Sequence[Pause],
-        purses: dict[str, Purse],
-    ) -> None:
-        self.config = driver.config
-        self.hosts = driver.hosts
-        self.pauses = pauses
-        self.purses = purses
-        self.now = time.time()
-        self._on_host = Counter(attempt.host for attempt in unsettled)
-        self._by_agent = Counter(a.agent for a in unsettled if a.state == "live" and not a.lapsed)
-        self._next_start: dict[Place, float] = driver.keep("next start", dict)
-        self._warm: set[tuple[str, str]] = driver.keep("hosts with a project", set)
+    config: Config
+    hosts: Mapping[str, HostState]  # for every configured host
+    at_work: Sequence[Attempt]
+    pauses: Sequence[Pause]
+    purses: dict[str, Purse]
+    starts: EarlierStarts
+    patience: Patience
+    now: float
+
+    def __post_init__(self) -> None:
+        self._on_host = Counter(attempt.host for attempt in self.at_work)
+        self._by_agent = Counter(
+            a.agent for a in self.at_work if a.state == "live" and not a.lapsed
+        )
+
+    def slot_will_free(self) -> bool:
+        busy = (self.hosts.get(name, HostState()) for name in self._on_host)
+        return any(h.is_connecting for h in self.hosts.values()) or any(h.facts for h in busy)
 
     def free_slots(self) -> int:
-        hosts = (host for host in self.config.hosts.values() if host.name in self.hosts.up)
+        hosts = (host for host in self.config.hosts.values() if self.hosts[host.name].facts)
         return sum(self._free(host) for host in hosts if not host.drain)
 
     def place(
@@ -67,6 +98,8 @@ class Board:
         """`agent` and `host` are a person's choice."""
         rung = ladder.Rung([agent], None) if agent else ladder.rung(self.config, task, history)
         last = history[-1] if history else None
+        if last and self._is_saving(last):
+            return Wait(PAUSED, f"{last.id} is still saving its work.")
         names = [host] if host else project.hosts or self.config.hosts
         hosts = [self.config.hosts[name] for name in names]
         waits: list[Wait] = []
@@ -90,8 +123,8 @@ class Board:
         stagger = agent.stagger
         if stagger is None:
             stagger = 0 if agent.command else TRAITS[agent.name].stagger
-        self._next_start[place] = self.now + stagger
-        self._warm.add((place.host, project.name))
+        self.starts.next_allowed[place] = self.now + stagger
+        self.starts.hosts_with_project.add((place.host, project.name))
         allowance = None
         if purse := self.purses.get(place.agent):
             room = (agent.max_parallel or sharing) - self._by_agent[agent.name] * bool(
@@ -102,6 +135,14 @@ class Board:
         self._on_host[place.host] += 1
         self._by_agent[place.agent] += 1
         return allowance
+
+    def _is_saving(self, last: Attempt) -> bool:
+        """The next attempt starts from what a cancel or an edit cut short, if its host can tell."""
+        state = self.hosts.get(last.host, HostState())
+        in_reach = bool(state.facts or state.is_connecting) and any(
+            a.id == last.id for a in self.at_work
+        )
+        return last.state == "fenced" and last.stop == "cancel" and in_reach and not last.lapsed
 
     def _free(self, host: Host) -> int:
         return max(0, host.slots - self._on_host[host.name])
@@ -116,7 +157,11 @@ class Board:
 
         def merit(host: Host) -> tuple[bool, float, bool]:
             resumes = bool(last and last.session and (last.agent, last.host) == (agent, host.name))
-            return resumes, self._free(host) / host.slots, (host.name, project.name) in self._warm
+            return (
+                resumes,
+                self._free(host) / host.slots,
+                (host.name, project.name) in self.starts.hosts_with_project,
+            )
 
         return Place(agent, max(usable, key=merit).name)
 
@@ -131,29 +176,44 @@ class Board:
         )
 
     def _host_is_away(self, host: Host) -> Wait | None:
-        name = host.name
+        name, state = host.name, self.hosts[host.name]
         if host.drain:
             return Wait(STUCK, f"{name} is drained.", "radar host list")
-        if name in self.hosts.connecting:
+        if state.is_connecting:
             return Wait(BUSY, f"{name} is being reached.")
-        if name in self.hosts.up:
+        if state.facts and state.is_moving:
+            return Wait(PAUSED, f"{name} first finishes the attempts in its earlier `dir`.")
+        if state.facts:
             return None
-        reason = str(self.hosts.problems.get(name, f"{name} is not connected."))
-        if (given_up := self.hosts.lost_at.get(name, 0) + HORIZON) > self.now:
-            return Wait(PAUSED, reason, until=given_up)
-        return Wait(STUCK, reason, "radar doctor")
+        reason = state.problem or f"{name} is not connected."
+        if not state.needs_user and self.patience.is_endless:
+            return Wait(PAUSED, reason)
+        if not state.needs_user and state.since and state.since + HORIZON > self.now:
+            return Wait(PAUSED, reason, until=state.since + HORIZON)
+        return Wait(STUCK, reason, "radar doctor", is_reported=bool(state.problem))
+
+    def _facts(self, host: Host) -> HostFacts:
+        facts = self.hosts[host.name].facts
+        assert facts
+        return facts
 
     def _agent_is_away(self, agent: str, host: Host, project: Project) -> Wait | None:
-        found = self.hosts.up[host.name].link.facts["agents"]
-        if not self.config.agent(agent).command and agent not in found:
+        if not self.config.agent(agent).command and agent not in self._facts(host)["agents"]:
             return Wait(MISSING, f"{agent} was not found on {host.name}.", "radar doctor")
-        waits = []
-        for pause in self.pauses:
-            if pause.resource.covers(Resource(agent, host.name, project.name)):
-                ends = not pause.fix and pause.until and pause.until < self.now + HORIZON
-                reason = f"{pause.resource} is paused: {pause.reason}"
-                waits.append(Wait(PAUSED if ends else STUCK, reason, pause.fix, pause.until))
+        wanted = Resource(agent, host.name, project.name)
+        waits = [self._during(pause) for pause in self.pauses if pause.resource.covers(wanted)]
         return max(waits, key=lambda wait: wait.kind, default=None)
+
+    def _during(self, pause: Pause) -> Wait:
+        reason = f"{pause.resource} is paused: {pause.reason}"
+        if pause.fix or pause.until is None:
+            return Wait(STUCK, reason, pause.fix, pause.until, is_reported=True)
+        ends = self.patience.ends(pause.since, briefly=pause.fault == "setup")
+        if pause.fault == "usage_limit" or self.now < ends:
+            return Wait(
+                PAUSED, reason, until=min(pause.until, ends) if self.now < ends else pause.until
+            )
+        return Wait(STUCK, reason, "radar run", pause.until)
 
     def _too_soon_to_replace(self, host: Host, last: Attempt | None) -> Wait | None:
         if last is None or last.state != "live":
@@ -161,13 +221,13 @@ class Board:
         if last.host == host.name:
             return Wait(PAUSED, f"{last.id} may still be at work on {host.name}.")
         # After the laptop's own outage, every host gets time to come back with its work.
-        settled = self.hosts.up[host.name].since + min(self.config.lease / 2, RECONNECT_MOST)
+        settled = (self.hosts[host.name].since or 0) + min(self.config.lease / 2, RECONNECT_MOST)
         if settled > self.now:
             return Wait(BUSY, f"{last.host} may be about to come back.", until=settled)
         return None
 
     def _no_room(self, agent: str, host: Host) -> Wait | None:
-        name, facts = host.name, self.hosts.up[host.name].link.facts
+        name, facts = host.name, self._facts(host)
         most = self.config.agent(agent).max_parallel
         if not self._free(host):
             return Wait(BUSY, f"All {host.slots} slots of {name} are taken.", "radar collect")
@@ -183,7 +243,7 @@ class Board:
                 reason = f"{name} has {free // _MB} MB of {what} free, and needs {least} MB."
                 kind = PAUSED if self._on_host[name] else STUCK
                 return Wait(kind, reason, "radar doctor", self.now + REFRESH)
-        if (start := self._next_start.get(Place(agent, name), 0)) > self.now:
+        if (start := self.starts.next_allowed.get(Place(agent, name), 0)) > self.now:
             return Wait(BUSY, f"{agent} has only just been started on {name}.", until=start)
         return None
 

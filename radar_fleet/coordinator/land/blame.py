@@ -1,22 +1,18 @@
 """What becomes of a task that passed by itself and cannot land."""
 
-import shlex
 from collections.abc import Sequence
 
+from radar_fleet import wording
 from radar_fleet.coordinator.land.judge import Judgement
-from radar_fleet.coordinator.verify.gate_commands import Job, summarize, with_output
-from radar_fleet.coordinator.verify.verify import Unchecked, could_not_check, fail_guard
-from radar_fleet.model import State, Task, task_name
+from radar_fleet.coordinator.verify import verdicts
+from radar_fleet.coordinator.verify.gate_commands import GateCommand
+from radar_fleet.errors import Outage
+from radar_fleet.model import State, Task, holds, task_name
 from radar_fleet.registry import landings, tasks, work
 from radar_fleet.registry.database import Registry, Transaction
 
 RED = "gate red"
-
 _AGAIN = 2  # the same mishap this often is not going to mend itself
-
-
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
 
 
 async def conflict(db: Registry, seen: Task, paths: Sequence[str]) -> None:
@@ -24,7 +20,7 @@ async def conflict(db: Registry, seen: Task, paths: Sequence[str]) -> None:
         if task := await tasks.unchanged(tx, seen):
             if await tasks.strike(tx, task, "conflict") >= _AGAIN:
                 task = await tasks.update(tx, task, alone=sorted({*task.alone, *paths}))
-            said = f"It conflicts with work that landed meanwhile, in {_some(paths)}."
+            said = f"It conflicts with work that landed meanwhile, in {wording.some(paths)}."
             await _turn_back(tx, task, "conflict", said, charge=False)
 
 
@@ -32,32 +28,27 @@ async def give_way(db: Registry, task: Task, first: int) -> None:
     reason = f"{task_name(first)} keeps conflicting on the same files, and lands first."
     if task.reason != reason:
         async with db.transaction() as tx:
-            await landings.hold(tx, task, reason)
+            await landings.hold(tx, task, None, reason)
 
 
 async def excuse(db: Registry, judgement: Judgement) -> None:
-    for job in judgement.excused:
+    for command in judgement.excused:
         async with db.transaction() as tx:
-            for task in judgement.landed[job]:
+            for task in judgement.landed[command]:
                 await landings.excuse(tx, task)
 
 
 async def wait_for_green(db: Registry, seen: Task, judgement: Judgement) -> None:
-    ((job, check),) = judgement.reds.items()
-    reason = (
-        f"The project's check {summarize(job.command)} fails on trunk without it, "
-        "so only work that turns the check green can land."
-    )
-    opening = ["radar", "task", "new", "--project", seen.project, "--goal", "Make the check pass"]
-    async with db.transaction() as tx:
-        if seen.reason != reason:
+    ((command, check),) = judgement.reds.items()
+    if seen.hold != (hold := holds.RedCheck(command.script)):
+        async with db.transaction() as tx:
             await work.add_record(tx, seen.project, seen, "check", check)
-        await landings.hold(tx, seen, reason, shlex.join([*opening, "--accept", job.command]))
+            await landings.hold(tx, seen, hold)
 
 
-async def lone_member(db: Registry, seen: Task, judgement: Judgement) -> Unchecked | None:
-    """Deal with the only member of a red train. Returns the error if it is to be tried again."""
-    reds = {j: c for j, c in judgement.reds.items() if j not in judgement.red_on_trunk}
+async def lone_member(db: Registry, seen: Task, judgement: Judgement) -> Outage | None:
+    """Deal with the only member of a red train. Returns the outage, if that was the cause."""
+    reds = {each: c for each, c in judgement.reds.items() if each not in judgement.red_on_trunk}
     async with db.transaction() as tx:
         task = await tasks.unchanged(tx, seen)
         if task is None:
@@ -66,20 +57,23 @@ async def lone_member(db: Registry, seen: Task, judgement: Judgement) -> Uncheck
             guarded = next(guarded for guarded in judgement.pristine if not guarded.held)
             await work.add_record(tx, task.project, task, "pristine", guarded.check)
             if guarded.check.result == "error":
-                return await could_not_check(tx, task, guarded.check, "gate error")
-            await fail_guard(tx, task, guarded)
+                suspect = verdicts.is_unexplained(guarded.check)
+                return await verdicts.not_checked(tx, task, guarded.check, may_be_the_work=suspect)
+            await verdicts.changed_tests(tx, task, guarded)
             return None
-        job, check = min(reds.items(), key=lambda item: item[1].result != "fail")
-        purpose = judgement.purpose(job)
+        command, check = min(reds.items(), key=lambda item: item[1].result != "fail")
+        purpose = judgement.purpose(command)
         await work.add_record(tx, task.project, task, purpose, check)
         if check.result == "error":
-            return await could_not_check(tx, task, check, "gate error")
+            suspect = command in judgement.set_up_only_on_trunk and not judgement.reverts
+            return await verdicts.not_checked(tx, task, check, may_be_the_work=suspect)
         if purpose == "recheck":
-            await _broke_landed_work(tx, task, judgement, job)
+            await _broke_landed_work(tx, task, judgement, command)
         else:
             whose = "Its own command" if purpose == "post-merge" else "The project's check"
-            said = f"{whose} {summarize(job.command)} fails once the work is merged into trunk."
-            await _turn_back(tx, task, RED, with_output(said, check), charge=True)
+            script = wording.quoted_command(command.script)
+            said = f"{whose} {script} fails once the work is merged into trunk."
+            await _turn_back(tx, task, RED, verdicts.with_output(said, check), charge=True)
     return None
 
 
@@ -88,20 +82,21 @@ async def _turn_back(
 ) -> None:
     if await landings.reverted_by(tx, [task]):
         # A revert's own command says nothing, so no agent could be held to it.
-        summary = failure.partition("\n")[0]
-        await work.block(tx, task, summary, f"radar task cancel {task.name}", State.CLAIMED)
+        await work.block(tx, task, holds.RevertFailed(failure.partition("\n")[0]), State.CLAIMED)
     else:
         await work.send_back(tx, task, outcome, failure, charge=charge)
 
 
-async def _broke_landed_work(tx: Transaction, task: Task, judgement: Judgement, first: Job) -> None:
-    broken = [
-        job for job, c in judgement.reds.items() if c.result == "fail" and job in judgement.landed
-    ]
-    names = [landed.name for job in broken for landed in judgement.landed[job]]
-    said = f"It breaks landed work ({_some(names)}): {summarize(first.command)} fails."
-    counts = [await tasks.strike(tx, task, f"broke {job}") for job in broken]
+async def _broke_landed_work(
+    tx: Transaction, task: Task, judgement: Judgement, first: GateCommand
+) -> None:
+    failed = (command for command, check in judgement.reds.items() if check.result == "fail")
+    broken = [command for command in failed if command in judgement.landed]
+    landed = [other.id for command in broken for other in judgement.landed[command]]
+    hold = holds.BreaksLandedWork(landed, first.script)
+    counts = [await tasks.strike(tx, task, f"broke {task_name(other)}") for other in landed]
     if max(counts) >= _AGAIN or task.id in judgement.reverts:
-        await work.block(tx, task, said, " ".join([landings.RETIRE, *names]), State.CLAIMED)
+        await work.block(tx, task, hold, State.CLAIMED)
     else:
-        await work.send_back(tx, task, RED, with_output(said, judgement.reds[first]), charge=True)
+        failure = verdicts.with_output(wording.finding(hold), judgement.reds[first])
+        await work.send_back(tx, task, RED, failure, charge=True)

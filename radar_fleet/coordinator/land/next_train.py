@@ -6,9 +6,10 @@ from collections.abc import Collection
 import anyio
 
 from radar_fleet.config import Project
-from radar_fleet.coordinator.driver import Driver
-from radar_fleet.model import State, Task
+from radar_fleet.coordinator.jobs import Jobs
+from radar_fleet.model import Job, State, Task, holds, task_name
 from radar_fleet.registry import fleet, landings
+from radar_fleet.registry.database import Registry
 
 LONGEST = 64  # members: finding the red one costs two gates for each doubling
 
@@ -22,44 +23,39 @@ _MOST_PATIENCE = 120.0
 _EARLY = "It lands once the tasks that it comes after have landed."
 
 
-async def passengers(driver: Driver, project: Project, only: Collection[int] | None) -> list[Task]:
+async def passengers(db: Registry, project: Project, only: Collection[int] | None) -> list[Task]:
     """The tasks that may land now. Those that wait for a review are told so."""
-    if await fleet.latch(driver.registry) == "stop":
+    if await fleet.latch(db) == "stop":
         return []
-    passed = await landings.passed(driver.registry, project.name)
-    if project.deliver == "review":
+    ready = []
+    for task in await landings.passed(db, project.name):
         # What no attempt made is the user's own: a submission or a revert.
-        unread = [task for task in passed if task.state is State.VERIFIED and task.attempt]
-        for task in unread:
-            fix = f"radar task done {task.name} --evidence reviewed"
-            if task.fix != fix:
-                async with driver.registry.transaction() as tx:
-                    reason = f"It waits for your review: see `radar task diff {task.name}`."
-                    await landings.hold(tx, task, reason, fix)
-        passed = [task for task in passed if task not in unread]
-    # A claim that trunk already does what an item asks for has nothing to land too early.
-    early = [task for task in passed if task.waiting and task.commit_id != task.base]
-    for task in early:
-        if task.reason != _EARLY:
-            async with driver.registry.transaction() as tx:
-                await landings.hold(tx, task, _EARLY)
-    passed = [task for task in passed if task not in early]
-    return [task for task in passed if only is None or task.id in only]
+        is_unread = project.deliver == "review" and task.state is State.VERIFIED and task.attempt
+        if bool(is_unread) != isinstance(task.hold, holds.Review):
+            async with db.transaction() as tx:
+                await landings.hold(tx, task, holds.Review() if is_unread else None)
+        # A claim that trunk already does what an item asks for has nothing to land too early.
+        is_early = not is_unread and task.waiting and task.commit_id != task.base
+        if is_early and task.reason != _EARLY:
+            async with db.transaction() as tx:
+                await landings.hold(tx, task, None, _EARLY)
+        if not (is_unread or is_early) and (only is None or task.id in only):
+            ready.append(task)
+    return ready
 
 
-async def wait_for_company(driver: Driver, project: Project, first: Task) -> None:
-    db = driver.registry
+async def wait_for_company(db: Registry, jobs: Jobs, project: Project, first: Task) -> None:
     took = (await landings.pass_of(db, first)).duration
     patience = min(_PATIENCE + _PATIENCE_IN_CHECKS * took, _MOST_PATIENCE)
     with anyio.move_on_after(patience - max(time.time() - first.updated_at, 0)):
         while True:
-            stir = driver.next_stir()
+            progress = jobs.progress()
             coming = await landings.on_their_way(db, project.name)
-            being_verified = any(driver.is_running(("verify", task)) for task in coming)
+            being_verified = any(jobs.is_running(Job("verify", task_name(task))) for task in coming)
             left = min(max(coming.values(), default=0) - time.time(), 0) + _ABOUT_TO_END
             if not being_verified and left <= 0:
                 return
             if await landings.must_leave(db, project.name, LONGEST):
                 return
             with anyio.move_on_after(None if being_verified else left):
-                await stir.wait()
+                await progress.wait()

@@ -1,15 +1,13 @@
 """Bringing the registry in line with a project's store, after a crash or a restored backup."""
 
-from collections.abc import Sequence
-
 from anyio.to_thread import run_sync
 
-from radar_fleet.model import State, Task
+from radar_fleet.coordinator.lost_work import without_lost_work
+from radar_fleet.model import State
 from radar_fleet.registry import fleet, landings, stores
 from radar_fleet.registry.database import Registry
 from radar_fleet.repo import trailers, upkeep
 from radar_fleet.repo.objects import objects
-from radar_fleet.repo.store import Store
 from radar_fleet.repo.trunk import Heads, Trunk
 
 
@@ -34,12 +32,3 @@ async def with_store(db: Registry, project: str, trunk: Trunk, heads: Heads) -> 
         await stores.skip_fences(tx, spent)
     moving = [task for task in unlanded if task.state in (State.OPEN, State.CLAIMED)]
     await without_lost_work(db, store, moving)
-
-
-async def without_lost_work(db: Registry, store: Store, tasks: Sequence[Task]) -> list[Task]:
-    """The tasks whose work the store holds. Any other is blocked, so that it holds up nobody."""
-    lost = await run_sync(upkeep.lost_work, store, tasks)
-    for task in lost:
-        async with db.transaction() as tx:
-            await stores.lose_work(tx, task)
-    return [task for task in tasks if task not in lost]

@@ -7,100 +7,93 @@ from typing import NamedTuple
 import anyio
 
 from radar_fleet.config import Project
-from radar_fleet.coordinator.driver import Driver
+from radar_fleet.gate.checks.checker import Checker
 from radar_fleet.model import Check, Task
 from radar_fleet.registry import landings
+from radar_fleet.registry.database import Reader
 from radar_fleet.repo.objects import objects
+from radar_fleet.repo.store import Store
 
 
-class Job(NamedTuple):
+class GateCommand(NamedTuple):
     """A command with all that decides its result. Tasks from one list may differ only in `env`."""
 
-    command: str
+    script: str
     env: str = "{}"  # as JSON
     setup: str | None = None
 
 
-Results = dict[Job, Check]
+Results = dict[GateCommand, Check]
 
 
-def job_of(task: Task) -> Job:
-    return Job(task.accept, json.dumps(task.env, sort_keys=True), task.options.setup)
+def command_of(task: Task) -> GateCommand:
+    return GateCommand(task.accept, json.dumps(task.env, sort_keys=True), task.options.setup)
 
 
-def by_job(tasks: Iterable[Task]) -> dict[Job, list[Task]]:
-    grouped: dict[Job, list[Task]] = {}
+def by_command(tasks: Iterable[Task]) -> dict[GateCommand, list[Task]]:
+    grouped: dict[GateCommand, list[Task]] = {}
     for task in tasks:
-        grouped.setdefault(job_of(task), []).append(task)
+        grouped.setdefault(command_of(task), []).append(task)
     return grouped
 
 
 def not_passing(results: Results) -> Results:
-    return {job: check for job, check in results.items() if check.result != "pass"}
+    return {command: check for command, check in results.items() if check.result != "pass"}
 
 
-def summarize(command: str) -> str:
-    line, more, _ = command.strip().partition("\n")
-    return f"`{line[:100]}{'...' if more or len(line) > 100 else ''}`"
-
-
-def with_output(summary: str, check: Check) -> str:
-    return f"{summary}\n\n$ {check.command}\n{check.output}"
-
-
-async def rechecked(driver: Driver, project: Project) -> list[Task]:
+async def rechecked(db: Reader, project: Project) -> list[Task]:
     """The landed tasks whose commands gate what lands next."""
-    recent = await landings.last_landed(driver.registry, project.name, project.recheck)
+    recent = await landings.last_landed(db, project.name, project.recheck)
     return [task for task in recent if not task.retired]
 
 
 class Gate:
     """The results of one train and its parts. None is kept longer, as the world outside changes."""
 
-    def __init__(self, driver: Driver, project: Project) -> None:
-        self.driver = driver
+    def __init__(self, checker: Checker, git: Store, project: Project) -> None:
+        self.checker = checker
+        self.git = git
         self.project = project
-        self.check = Job(project.check) if project.check else None
-        self._known: dict[tuple[str, Job], Check] = {}
+        self.check = GateCommand(project.check) if project.check else None
+        self._known: dict[tuple[str, GateCommand], Check] = {}
 
-    def remember(self, job: Job, check: Check) -> None:
-        self._known[check.tree, job] = check
+    def remember(self, command: GateCommand, check: Check) -> None:
+        self._known[check.tree, command] = check
 
     async def run(
         self,
         commit: str,
-        jobs: Collection[Job],
+        commands: Collection[GateCommand],
         tree: str | None = None,
         *,
         base: str | None = None,
     ) -> Results:
-        if jobs and tree is None:
-            git = self.driver.git(self.project)
-            tree = await anyio.to_thread.run_sync(objects(git).tree_of, commit)
+        if commands and tree is None:
+            tree = await anyio.to_thread.run_sync(objects(self.git).tree_of, commit)
         results: Results = {}
 
-        async def run_one(job: Job) -> None:
-            results[job] = await self.driver.checker.run(
+        async def run_one(command: GateCommand) -> None:
+            results[command] = await self.checker.run(
                 self.project,
                 commit,
-                job.command,
+                command.script,
                 base=base,
-                env=json.loads(job.env),
-                setup=job.setup,
+                env=json.loads(command.env),
+                setup=command.setup,
             )
-            self.remember(job, results[job])
+            self.remember(command, results[command])
 
         async with anyio.create_task_group() as group:
-            for job in dict.fromkeys(jobs):
-                if known := self._known.get((tree or "", job)):
-                    results[job] = _as_of(known, commit)
+            for command in dict.fromkeys(commands):
+                if known := self._known.get((tree or "", command)):
+                    results[command] = _as_of(known, commit)
                 else:
-                    group.start_soon(run_one, job)
-        return {job: results[job] for job in jobs}
+                    group.start_soon(run_one, command)
+        return {command: results[command] for command in commands}
 
-    async def red_on(self, commit: str, jobs: Collection[Job]) -> set[Job]:
-        results = await self.run(commit, jobs)
-        return {job for job, check in results.items() if check.result == "fail"}
+    async def red_on(self, commit: str, commands: Collection[GateCommand]) -> set[GateCommand]:
+        results = await self.run(commit, commands)
+        return {command for command, check in results.items() if check.result == "fail"}
 
 
 def _as_of(check: Check, commit: str) -> Check:

@@ -9,13 +9,14 @@ from typing import NamedTuple
 
 from radar_fleet.config import Config, Project
 from radar_fleet.environment import provision
-from radar_fleet.errors import RadarError
+from radar_fleet.errors import GitError, Outage, RadarError
 from radar_fleet.gate.checks import environment_reuse, traces
 from radar_fleet.gate.checks.check_sandbox import CheckSandbox, NoSandbox, Supply
 from radar_fleet.gate.checks.check_trees import CheckTree
 from radar_fleet.gate.checks.checkout import Checkout, copied_files, project_env
 from radar_fleet.gate.checks.command_process import KEPT, Ran
 from radar_fleet.gate.checks.hints import hints
+from radar_fleet.gate.checks.network_errors import installer_was_offline
 from radar_fleet.gate.checks.runner_output import RunnerOutput, Shown
 from radar_fleet.gate.checks.setup_cache import SetupCache
 from radar_fleet.gate.checks.trouble import NeedsUser, SetupFailed, trouble_of
@@ -100,6 +101,8 @@ class _Run:
             # The end of a long output may lack beginnings, but its start would lack conclusions.
             said = RunnerOutput(ran.output if ran.whole else ran.output[-KEPT:], left, self._read)
             result, notes = self._judge(ran, said)
+            if result == "fail" and installer_was_offline(ran.output):
+                raise Outage(f"The command could not download what it needs.\n{ran.output}")
             if result == "fail" and self.missed:
                 raise SetupFailed(f"{self.missed}\nWithout it, the command fails:\n{ran.output}")
         except Exception as error:
@@ -112,10 +115,10 @@ class _Run:
         return Observed(check, said.shown(), diffs, ran.slept)
 
     def _copied_files(self) -> dict[str, bytes]:
-        # Every file is missing from a checkout whose disk is away.
-        self.checkout.path.stat()
         try:
             return copied_files(self.checkout.project)
+        except GitError:
+            raise
         except RadarError as error:
             raise NeedsUser(error.cause, error.fix) from None
 

@@ -10,7 +10,7 @@ import anyio
 from anyio.to_thread import run_sync
 
 from radar_fleet.config import Config, Project
-from radar_fleet.errors import GitError
+from radar_fleet.errors import GitError, Outage
 from radar_fleet.gate.checks import check_trees
 from radar_fleet.gate.checks.check_run import Observed, Order, ProjectChecks, bounded
 from radar_fleet.gate.checks.checkout import copied_files, project_env
@@ -25,10 +25,6 @@ from radar_fleet.system.files import remove_tree
 __all__ = ["Checker", "copied_files", "project_env", "remove_trees"]
 
 FOLDER = "checks"
-
-
-class _Outage(Exception):
-    """A run that a comparison needs could not be made."""
 
 
 class Checker:
@@ -74,7 +70,7 @@ class Checker:
             return check
         try:
             objection = await self._objection(project, order, run, base, watched)
-        except (_Outage, GitError) as error:
+        except (Outage, GitError) as error:
             return order.error(f"Could not compare with the base: {error}", "outage", check.tree)
         if objection is None:
             return check
@@ -114,7 +110,7 @@ class Checker:
             found = await self._recall(project, other, "shared")
             # Work may mend a base whose setup is broken. That base just shows nothing.
             if found.check.trouble == "outage":
-                raise _Outage(found.check.output)
+                raise Outage(found.check.output)
             return found
 
         comparison = Comparison(self._store(project), run, base, observe)

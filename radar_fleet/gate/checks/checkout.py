@@ -7,7 +7,7 @@ from pathlib import Path
 
 from radar_fleet.config import Project
 from radar_fleet.environment import provision
-from radar_fleet.errors import RadarError
+from radar_fleet.errors import GitError, RadarError
 from radar_fleet.repo.store import Store
 from radar_fleet.system.git import Git
 
@@ -60,6 +60,8 @@ def project_env(project: Project) -> dict[str, str]:
 
 def copied_files(project: Project) -> dict[str, bytes]:
     """The files that `copy` names, by path in the tree. It may name folders and patterns."""
+    if not (project.path / ".git").exists():  # every file is missing while its disk is away
+        raise GitError(f"{project.path} is not there just now.")
     files: dict[str, bytes] = {}
     room = COPY_LIMIT
     for name in project.copy:

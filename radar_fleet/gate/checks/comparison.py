@@ -6,10 +6,9 @@ from functools import cached_property
 
 from anyio.to_thread import run_sync
 
-from radar_fleet.gate.acceptance import layouts
+from radar_fleet.gate.acceptance import layouts, manifest_sections
 from radar_fleet.gate.acceptance.named_files import Named
 from radar_fleet.gate.checks.check_run import Observed
-from radar_fleet.gate.tampering import manifest_sections
 from radar_fleet.repo.objects import Change, Objects
 
 _SOURCE = re.compile(r"\.(pyx?|[cm]?[jt]sx?|go|rs|rb|c|cc|cpp|h|sh|php|pl|java|kt)$")

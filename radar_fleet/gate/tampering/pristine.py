@@ -9,11 +9,11 @@ from typing import NamedTuple
 from anyio.to_thread import run_sync
 
 from radar_fleet.config import Project
-from radar_fleet.gate.acceptance import layouts, makefiles
+from radar_fleet.gate.acceptance import layouts, makefiles, manifest_sections
 from radar_fleet.gate.acceptance.named_files import Named
 from radar_fleet.gate.checks.checker import Checker
 from radar_fleet.gate.checks.runner_output import RunnerOutput
-from radar_fleet.gate.tampering import manifest_sections, new_tests
+from radar_fleet.gate.tampering import new_tests
 from radar_fleet.model import Check
 from radar_fleet.repo import merge
 from radar_fleet.repo.globs import matcher

@@ -72,7 +72,7 @@ async def remember(session: Session, check: HostCheck) -> None:
 
 async def _registry(session: Session) -> list[Finding]:
     db, home = session.registry, session.config.home
-    if (damage := await db.value("PRAGMA quick_check(1)")) != "ok":
+    if damage := await db.damage():
         fix = f"Stop radar, and restore the registry in {home} from a backup."
         return [Finding(LAPTOP, "registry", "fail", f"It is damaged: {damage}", fix)]
     findings = [Finding(LAPTOP, "registry", "ok", f"sound, in {home}")]

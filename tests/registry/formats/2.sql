@@ -38,42 +38,42 @@ CREATE TABLE attempts (
     launched_at REAL NOT NULL,
     started_at REAL,
     seen_at REAL,
-    ended_at REAL,
+    ended_at REAL, is_review INTEGER NOT NULL DEFAULT 0, document TEXT,
     UNIQUE (task, fence),
     CONSTRAINT "a retry records what changed" CHECK (number = 1 OR change NOTNULL),
     CONSTRAINT "a fault costs no attempt" CHECK (NOT charged OR fault ISNULL)
 );
-INSERT INTO "attempts" VALUES('T4.1',4,1,'47ca8ebf65c3e9d1',1,1,'doer',NULL,'local','533768876efd1ba940cd2a5c80bbdf0ad52c7c8f','533768876efd1ba940cd2a5c80bbdf0ad52c7c8f','[]',NULL,NULL,NULL,'ended',0,0,NULL,3,'dead','its keeper','question',NULL,'The agent asked a question.',NULL,0,NULL,0,0,NULL,NULL,NULL,NULL,1.79908238035247230526e+09,1.7990823806434988975e+09,1.79908238077227544777e+09,1.79908238083976936344e+09);
-INSERT INTO "attempts" VALUES('T1.1',1,1,'1fd2570fbb008575',1,1,'doer',NULL,'local','533768876efd1ba940cd2a5c80bbdf0ad52c7c8f','533768876efd1ba940cd2a5c80bbdf0ad52c7c8f','[]',NULL,NULL,NULL,'ended',0,0,NULL,5,'dead','its keeper','passed',NULL,'',NULL,0,'66b89f8271f0d8c90ebbc233ea2a3a9624890a9f',0,0,NULL,NULL,NULL,NULL,1.79908238035247230526e+09,1.79908238063844370837e+09,1.79908238076114511492e+09,1.79908238082544875147e+09);
-INSERT INTO "attempts" VALUES('T3.1',3,1,'72fcca443c28b34a',1,1,'doer',NULL,'local','533768876efd1ba940cd2a5c80bbdf0ad52c7c8f','533768876efd1ba940cd2a5c80bbdf0ad52c7c8f','[]',NULL,NULL,NULL,'ended',0,0,NULL,2,'dead','its keeper','red',NULL,'','`test -f never` exits with 1.
+INSERT INTO "attempts" VALUES('T4.1',4,1,'e6b304be800e5dfe',1,1,'doer',NULL,'local','11c2408a60403fa725f6bc432bd5061ea466a321','11c2408a60403fa725f6bc432bd5061ea466a321','[]',NULL,NULL,NULL,'ended',0,0,NULL,3,'dead','its keeper','question',NULL,'The agent asked a question.',NULL,0,NULL,0,0,NULL,NULL,NULL,NULL,1.79908368473150277137e+09,1.79908368487805700301e+09,1.79908368492827177046e+09,1.79908368501232171056e+09,0,NULL);
+INSERT INTO "attempts" VALUES('T1.1',1,1,'0165b6bd935b19da',1,1,'doer',NULL,'local','11c2408a60403fa725f6bc432bd5061ea466a321','11c2408a60403fa725f6bc432bd5061ea466a321','[]',NULL,NULL,NULL,'ended',0,0,NULL,5,'dead','its keeper','passed',NULL,'',NULL,0,'a69b323824dc259774384e4496e91284c54b404b',0,0,NULL,NULL,NULL,NULL,1.79908368473150277137e+09,1.79908368489209294317e+09,1.79908368504775142667e+09,1.79908368508799099919e+09,0,NULL);
+INSERT INTO "attempts" VALUES('T3.1',3,1,'9cf53c95ed181f63',1,1,'doer',NULL,'local','11c2408a60403fa725f6bc432bd5061ea466a321','11c2408a60403fa725f6bc432bd5061ea466a321','[]',NULL,NULL,NULL,'ended',0,0,NULL,2,'dead','its keeper','red',NULL,'','`test -f never` exits with 1.
 
 $ test -f never
-',1,'5d63b80530fc904b97a6a0f6719055832c93e577',0,0,NULL,NULL,NULL,NULL,1.79908238035247230526e+09,1.79908238062497496606e+09,1.79908238062497496606e+09,1.79908238074450397498e+09);
-INSERT INTO "attempts" VALUES('T8.1',8,1,'b97b230d5145f526',1,1,'doer',NULL,'local','533768876efd1ba940cd2a5c80bbdf0ad52c7c8f','533768876efd1ba940cd2a5c80bbdf0ad52c7c8f','[]',NULL,NULL,NULL,'ended',0,0,NULL,2,'dead','its keeper','passed',NULL,'',NULL,0,'2f7f96bef37d021a0f507b5029b5c90de4799276',0,0,NULL,NULL,NULL,NULL,1.79908238035247230526e+09,1.79908238059231925009e+09,1.79908238059231925009e+09,1.79908238071211981773e+09);
-INSERT INTO "attempts" VALUES('T3.2',3,2,'7947c1e3c594f0c4',1,2,'doer',NULL,'local','533768876efd1ba940cd2a5c80bbdf0ad52c7c8f','5d63b80530fc904b97a6a0f6719055832c93e577','[]',NULL,NULL,'the failure is attached','ended',0,0,NULL,2,'dead','its keeper','red',NULL,'','`test -f never` exits with 1.
+',1,'59584fffaf4f288e3ca2e1a7f219b9e55d2f1678',0,0,NULL,NULL,NULL,NULL,1.79908368473150277137e+09,1.79908368489307522774e+09,1.79908368489307522774e+09,1.79908368502413773537e+09,0,NULL);
+INSERT INTO "attempts" VALUES('T8.1',8,1,'79f0c52c2f4d0461',1,1,'doer',NULL,'local','11c2408a60403fa725f6bc432bd5061ea466a321','11c2408a60403fa725f6bc432bd5061ea466a321','[]',NULL,NULL,NULL,'ended',0,0,NULL,2,'dead','its keeper','passed',NULL,'',NULL,0,'0877e817e93c30b9a578a383ff5a86bb39a6fd09',0,0,NULL,NULL,NULL,NULL,1.79908368473150277137e+09,1.7990836848980705738e+09,1.7990836848980705738e+09,1.79908368505249023432e+09,0,NULL);
+INSERT INTO "attempts" VALUES('T3.2',3,2,'094e43c3a3c01b75',1,2,'doer',NULL,'local','11c2408a60403fa725f6bc432bd5061ea466a321','59584fffaf4f288e3ca2e1a7f219b9e55d2f1678','[]',NULL,NULL,'the failure is attached','ended',0,0,NULL,2,'dead','its keeper','red',NULL,'','`test -f never` exits with 1.
 
 $ test -f never
-',1,'91676400ff5c2179654804f2d41a8bd41918f368',0,0,NULL,NULL,NULL,NULL,1.79908238095565366741e+09,1.79908238112533140186e+09,1.79908238112533140186e+09,1.79908238124404597276e+09);
-INSERT INTO "attempts" VALUES('T2.1',2,1,'2f3401f04a2cbf38',1,1,'doer',NULL,'local','c6f6b26f8a6ca8742a6bd7a499ef48f7a6c05db2','2e73a297f6680e9ac126eae6c4db7f7677dc5e0b','[]',NULL,NULL,NULL,'ended',0,0,NULL,2,'dead','its keeper','passed',NULL,'',NULL,0,'36774c472f6b6506d06958c362db78dc670a4df2',0,0,NULL,NULL,NULL,NULL,1.79908238135017275807e+09,1.79908238155907917021e+09,1.79908238155907917021e+09,1.79908238166265511516e+09);
-INSERT INTO "attempts" VALUES('T3.3',3,3,'04065969b96cdce0',1,3,'doer',NULL,'local','c6f6b26f8a6ca8742a6bd7a499ef48f7a6c05db2','50cd784b49fb59c6b125bf9b9c11ae9cd3eb5829','[]',NULL,NULL,'the failure is attached; it starts from a newer base, c6f6b26f8a6c','ended',0,0,NULL,2,'dead','its keeper','red',NULL,'','`test -f never` exits with 1.
+',1,'0cd800108dc8608de75ca5f8aa7b87aba3048b30',0,0,NULL,NULL,NULL,NULL,1.79908368519704842569e+09,1.79908368533106756206e+09,1.79908368533106756206e+09,1.79908368540476775168e+09,0,NULL);
+INSERT INTO "attempts" VALUES('T2.1',2,1,'7b1352892debd157',1,1,'doer',NULL,'local','de7ccafcb0d03b1a81bc15f289773c92170a4e05','201ddc2a7e053afd558748f75750c617dbba6f1a','[]',NULL,NULL,NULL,'ended',0,0,NULL,2,'dead','its keeper','passed',NULL,'',NULL,0,'390f75d0d7513ef03014f6351e24d1356bbe2fde',0,0,NULL,NULL,NULL,NULL,1.79908368552464389801e+09,1.79908368565813851355e+09,1.79908368565813851355e+09,1.79908368570617437356e+09,0,NULL);
+INSERT INTO "attempts" VALUES('T3.3',3,3,'83962de5f44a1e01',1,3,'doer',NULL,'local','de7ccafcb0d03b1a81bc15f289773c92170a4e05','f4f6400448ff3c2d5a4101b447d4dc6349218c14','[]',NULL,NULL,'the failure is attached; it starts from a newer base, de7ccafcb0d0','ended',0,0,NULL,2,'dead','its keeper','red',NULL,'','`test -f never` exits with 1.
 
 $ test -f never
-',1,'caaef0021101ad2bff36a4fe7c1538de84aa085f',0,0,NULL,NULL,NULL,NULL,1.79908238140528440479e+09,1.79908238159177088742e+09,1.79908238159177088742e+09,1.79908238170404767989e+09);
-INSERT INTO "attempts" VALUES('T3.4',3,4,'08af2c5a44bb899f',1,4,'doer',NULL,'local','c6f6b26f8a6ca8742a6bd7a499ef48f7a6c05db2','caaef0021101ad2bff36a4fe7c1538de84aa085f','[]',NULL,NULL,'doer starts a fresh conversation, as there is no other agent; the failure is attached','ended',0,0,NULL,2,'dead','its keeper','red',NULL,'','`test -f never` exits with 1.
+',1,'6f916a10aba8789503f4df8cd6f48b5cca83f881',0,0,NULL,NULL,NULL,NULL,1.79908368556689929958e+09,1.79908368568103909498e+09,1.79908368568103909498e+09,1.79908368572544288639e+09,0,NULL);
+INSERT INTO "attempts" VALUES('T3.4',3,4,'c0109611836b5d18',1,4,'doer',NULL,'local','de7ccafcb0d03b1a81bc15f289773c92170a4e05','6f916a10aba8789503f4df8cd6f48b5cca83f881','[]',NULL,NULL,'doer starts a fresh conversation, as there is no other agent; the failure is attached','ended',0,0,NULL,2,'dead','its keeper','red',NULL,'','`test -f never` exits with 1.
 
 $ test -f never
-',1,'be9bdacb5957714e9d5bdb3c99f97551f62ead4f',0,0,NULL,NULL,NULL,NULL,1.79908238190418028829e+09,1.799082382083414793e+09,1.799082382083414793e+09,1.79908238223026609422e+09);
-INSERT INTO "attempts" VALUES('T3.5',3,5,'7fc48e90d9bdab92',1,5,'doer',NULL,'local','125695034ab63bc48de83df32249289e541b01f6','483dc2bbe4d1f03ec2188b3a9f138eedc121eea0','[]',NULL,NULL,'the failure is attached; it starts from a newer base, 125695034ab6','ended',0,0,NULL,2,'dead','its keeper','red',NULL,'','`test -f never` exits with 1.
+',1,'0c79e42c4839976c671d080a3d9eee4c23b3b701',0,0,NULL,NULL,NULL,NULL,1.79908368584573602672e+09,1.79908368591948390011e+09,1.79908368591948390011e+09,1.7990836859707331658e+09,0,NULL);
+INSERT INTO "attempts" VALUES('T3.5',3,5,'015205b1d8ff9f56',1,5,'doer',NULL,'local','c95964fa6a983ae92a3322edf34b432b30f38749','e2307efac2d2654115735eaf09bf5b5b688a1e75','[]',NULL,NULL,'the failure is attached; it starts from a newer base, c95964fa6a98','ended',0,0,NULL,2,'dead','its keeper','red',NULL,'','`test -f never` exits with 1.
 
 $ test -f never
-',1,'8bccbd600a5f84f69a82308f01cb040e718eeba2',0,0,NULL,NULL,NULL,NULL,1.79908238237317681315e+09,1.79908238254379057889e+09,1.79908238254379057889e+09,1.79908238264588475228e+09);
-INSERT INTO "attempts" VALUES('T3.6',3,6,'016800b44d58ad61',1,6,'doer',NULL,'local','125695034ab63bc48de83df32249289e541b01f6','8bccbd600a5f84f69a82308f01cb040e718eeba2','[]',NULL,NULL,'the failure is attached','ended',0,0,NULL,2,'dead','its keeper','red',NULL,'','`test -f never` exits with 1.
+',1,'25454c897656d193e4acbc373e0233eb73c95942',0,0,NULL,NULL,NULL,NULL,1.79908368606846857072e+09,1.79908368614285159108e+09,1.79908368614285159108e+09,1.79908368619206929205e+09,0,NULL);
+INSERT INTO "attempts" VALUES('T3.6',3,6,'bff5d97cfa139481',1,6,'doer',NULL,'local','c95964fa6a983ae92a3322edf34b432b30f38749','25454c897656d193e4acbc373e0233eb73c95942','[]',NULL,NULL,'the failure is attached','ended',0,0,NULL,2,'dead','its keeper','red',NULL,'','`test -f never` exits with 1.
 
 $ test -f never
-',1,'1215cd94fc9a9a52863c46f5c449e2b29cecc1f5',0,0,NULL,NULL,NULL,NULL,1.79908238274297118189e+09,1.79908238290122723577e+09,1.79908238290122723577e+09,1.79908238302160644528e+09);
-INSERT INTO "attempts" VALUES('T9.1',9,1,'22889ebf6b9c1033',1,1,'doer',NULL,'local','125695034ab63bc48de83df32249289e541b01f6','125695034ab63bc48de83df32249289e541b01f6','[]',NULL,NULL,NULL,'ended',0,0,NULL,2,'dead','its keeper','passed',NULL,'',NULL,0,'d95cffa1b6c229492a303ab707f03729ae55458e',0,0,NULL,NULL,NULL,NULL,1.79908238458717417715e+09,1.79908238472152829171e+09,1.79908238472152829171e+09,1.79908238481268215177e+09);
-INSERT INTO "attempts" VALUES('T11.1',11,1,'ff3bce037f73274b',1,1,'doer',NULL,'local','125695034ab63bc48de83df32249289e541b01f6','125695034ab63bc48de83df32249289e541b01f6','[]',NULL,NULL,NULL,'live',0,0,NULL,1,'unknown','no event yet',NULL,NULL,NULL,NULL,0,NULL,0,0,NULL,NULL,NULL,NULL,1.79908238643549561503e+09,1.79908238658638501171e+09,1.79908238658638501171e+09,NULL);
-INSERT INTO "attempts" VALUES('T10.1',10,1,'8d3cece74053b0f8',1,1,'limited',NULL,'local','125695034ab63bc48de83df32249289e541b01f6','125695034ab63bc48de83df32249289e541b01f6','[]',NULL,NULL,NULL,'ended',0,0,NULL,4,'dead','its keeper','fault','killed','The agent got SIGKILL from outside.',NULL,0,NULL,0,0,NULL,NULL,NULL,NULL,1.79908238721146607405e+09,1.79908238734082889559e+09,1.79908238743643188479e+09,1.799082387529951334e+09);
+',1,'2c9eac87e7a6ade66afeadb05f068530bdc5a35f',0,0,NULL,NULL,NULL,NULL,1.7990836862677443027e+09,1.79908368632588124272e+09,1.79908368632588124272e+09,1.79908368635921454424e+09,0,NULL);
+INSERT INTO "attempts" VALUES('T9.1',9,1,'37a627a3ea28cac7',1,1,'doer',NULL,'local','c95964fa6a983ae92a3322edf34b432b30f38749','c95964fa6a983ae92a3322edf34b432b30f38749','[]',NULL,NULL,NULL,'ended',0,0,NULL,2,'dead','its keeper','passed',NULL,'',NULL,0,'04d494da1981fb75e68b223923157374f4d055e3',0,0,NULL,NULL,NULL,NULL,1.79908368721453881268e+09,1.79908368730336403851e+09,1.79908368730336403851e+09,1.7990836873429987431e+09,0,NULL);
+INSERT INTO "attempts" VALUES('T11.1',11,1,'f221d92b71a3de50',1,1,'doer',NULL,'local','c95964fa6a983ae92a3322edf34b432b30f38749','c95964fa6a983ae92a3322edf34b432b30f38749','[]',NULL,NULL,NULL,'live',0,0,NULL,1,'unknown','no event yet',NULL,NULL,NULL,NULL,0,NULL,0,0,NULL,NULL,NULL,NULL,1.79908368818842411039e+09,1.79908368827733659749e+09,1.79908368827733659749e+09,NULL,0,NULL);
+INSERT INTO "attempts" VALUES('T10.1',10,1,'20b1e8347c5282fd',1,1,'limited',NULL,'local','c95964fa6a983ae92a3322edf34b432b30f38749','c95964fa6a983ae92a3322edf34b432b30f38749','[]',NULL,NULL,NULL,'ended',0,0,NULL,4,'dead','its keeper','fault','killed','The agent got SIGKILL from outside.',NULL,0,NULL,0,0,NULL,NULL,NULL,NULL,1.79908368859229707715e+09,1.79908368867643117909e+09,1.79908368875231337545e+09,1.79908368878947043422e+09,0,NULL);
 CREATE TABLE changes (
     id INTEGER PRIMARY KEY,
     task INTEGER NOT NULL REFERENCES tasks,
@@ -84,14 +84,14 @@ CREATE TABLE changes (
     who TEXT NOT NULL,
     at REAL NOT NULL
 );
-INSERT INTO "changes" VALUES(1,6,'cancel','open',NULL,'Not wanted','root',1.79908237903237104419e+09);
-INSERT INTO "changes" VALUES(2,7,'override','open',NULL,'Done elsewhere','root',1.79908237940757322311e+09);
-INSERT INTO "changes" VALUES(3,3,'retry',NULL,'the failure is attached',NULL,'radar',1.79908238095565366741e+09);
-INSERT INTO "changes" VALUES(4,3,'retry',NULL,'the failure is attached; it starts from a newer base, c6f6b26f8a6c',NULL,'radar',1.79908238140528440479e+09);
-INSERT INTO "changes" VALUES(5,3,'retry',NULL,'doer starts a fresh conversation, as there is no other agent; the failure is attached',NULL,'radar',1.79908238190418028829e+09);
-INSERT INTO "changes" VALUES(6,3,'retry',NULL,'the failure is attached; it starts from a newer base, 125695034ab6',NULL,'radar',1.79908238237317681315e+09);
-INSERT INTO "changes" VALUES(7,3,'retry',NULL,'the failure is attached',NULL,'radar',1.79908238274297118189e+09);
-INSERT INTO "changes" VALUES(8,5,'accept','test -f e','test -s e',NULL,'root',1.79908238349062061306e+09);
+INSERT INTO "changes" VALUES(1,6,'cancel','open',NULL,'Not wanted','root',1.79908368386037230491e+09);
+INSERT INTO "changes" VALUES(2,7,'override','open',NULL,'Done elsewhere','root',1.7990836840957815647e+09);
+INSERT INTO "changes" VALUES(3,3,'retry',NULL,'the failure is attached',NULL,'radar',1.79908368519704842569e+09);
+INSERT INTO "changes" VALUES(4,3,'retry',NULL,'the failure is attached; it starts from a newer base, de7ccafcb0d0',NULL,'radar',1.79908368556689929958e+09);
+INSERT INTO "changes" VALUES(5,3,'retry',NULL,'doer starts a fresh conversation, as there is no other agent; the failure is attached',NULL,'radar',1.79908368584573602672e+09);
+INSERT INTO "changes" VALUES(6,3,'retry',NULL,'the failure is attached; it starts from a newer base, c95964fa6a98',NULL,'radar',1.79908368606846857072e+09);
+INSERT INTO "changes" VALUES(7,3,'retry',NULL,'the failure is attached',NULL,'radar',1.7990836862677443027e+09);
+INSERT INTO "changes" VALUES(8,5,'accept','test -f e','test -s e',NULL,'root',1.79908368667180776595e+09);
 CREATE TABLE claims (
     id INTEGER PRIMARY KEY,
     task INTEGER NOT NULL REFERENCES tasks,
@@ -100,15 +100,15 @@ CREATE TABLE claims (
     at REAL NOT NULL
 );
 INSERT INTO "claims" VALUES(1,1,'T1.1','Note recorded.
-Done',1.79908238087989449504e+09);
-INSERT INTO "claims" VALUES(2,10,'T10.1','Note recorded.',1.79908238788414597507e+09);
+Done',1.79908368516025900839e+09);
+INSERT INTO "claims" VALUES(2,10,'T10.1','Note recorded.',1.79908368897794604304e+09);
 CREATE TABLE dependencies (
     task INTEGER NOT NULL REFERENCES tasks,
-    needs INTEGER NOT NULL REFERENCES tasks CHECK (needs <> task),
+    needs INTEGER NOT NULL REFERENCES tasks CHECK (needs <> task), built_on TEXT,
     PRIMARY KEY (task, needs)
 ) WITHOUT ROWID;
-INSERT INTO "dependencies" VALUES(2,1);
-INSERT INTO "dependencies" VALUES(5,3);
+INSERT INTO "dependencies" VALUES(2,1,NULL);
+INSERT INTO "dependencies" VALUES(5,3,NULL);
 CREATE TABLE events (
     id INTEGER PRIMARY KEY,
     at REAL NOT NULL,
@@ -118,79 +118,78 @@ CREATE TABLE events (
     text TEXT NOT NULL,
     data TEXT
 );
-INSERT INTO "events" VALUES(1,1.7990823754403173924e+09,'opened',1,NULL,'opened',NULL);
-INSERT INTO "events" VALUES(2,1.79908237592912793162e+09,'opened',2,NULL,'opened',NULL);
-INSERT INTO "events" VALUES(3,1.7990823763703463077e+09,'opened',3,NULL,'opened',NULL);
-INSERT INTO "events" VALUES(4,1.79908237683245062835e+09,'opened',4,NULL,'opened',NULL);
-INSERT INTO "events" VALUES(5,1.79908237726571440693e+09,'opened',5,NULL,'opened',NULL);
-INSERT INTO "events" VALUES(6,1.79908237773007249828e+09,'opened',6,NULL,'opened',NULL);
-INSERT INTO "events" VALUES(7,1.7990823781832892895e+09,'opened',7,NULL,'opened',NULL);
-INSERT INTO "events" VALUES(8,1799082378.6063,'opened',8,NULL,'opened',NULL);
-INSERT INTO "events" VALUES(9,1.79908237903237104419e+09,'cancelled',6,NULL,'cancelled by root',NULL);
-INSERT INTO "events" VALUES(10,1.79908237940757322311e+09,'overridden',7,NULL,'closed without a pass by root: Done elsewhere',NULL);
-INSERT INTO "events" VALUES(11,1.79908237991977596284e+09,'run_started',NULL,NULL,'a run started',NULL);
-INSERT INTO "events" VALUES(12,1.79908238035247230526e+09,'dispatched',4,'T4.1','attempt 1 of 6 goes to doer on local',NULL);
-INSERT INTO "events" VALUES(13,1.79908238035247230526e+09,'dispatched',1,'T1.1','attempt 1 of 6 goes to doer on local',NULL);
-INSERT INTO "events" VALUES(14,1.79908238035247230526e+09,'dispatched',3,'T3.1','attempt 1 of 6 goes to doer on local',NULL);
-INSERT INTO "events" VALUES(15,1.79908238035247230526e+09,'dispatched',8,'T8.1','attempt 1 of 6 goes to doer on local',NULL);
-INSERT INTO "events" VALUES(16,1.79908238077733016006e+09,'started',8,'T8.1','doer is at work on local',NULL);
-INSERT INTO "events" VALUES(17,1.79908238077733016006e+09,'started',3,'T3.1','doer is at work on local',NULL);
-INSERT INTO "events" VALUES(18,1.79908238077733016006e+09,'started',1,'T1.1','doer is at work on local',NULL);
-INSERT INTO "events" VALUES(19,1.79908238077733016006e+09,'started',4,'T4.1','doer is at work on local',NULL);
-INSERT INTO "events" VALUES(20,1.79908238077733016006e+09,'claimed',8,'T8.1','doer says it is done',NULL);
-INSERT INTO "events" VALUES(21,1.79908238084539294238e+09,'claimed',3,'T3.1','doer says it is done',NULL);
-INSERT INTO "events" VALUES(22,1.79908238087236618989e+09,'verified',8,'T8.1','passed its acceptance command','{"record": 5}');
-INSERT INTO "events" VALUES(23,1.79908238087989449504e+09,'claimed',1,'T1.1','doer says it is done',NULL);
-INSERT INTO "events" VALUES(24,1.79908238087989449504e+09,'blocked',4,NULL,'doer asks: Which rate?','{"fix": "radar task answer T4 ''YOUR ANSWER''"}');
-INSERT INTO "events" VALUES(25,1.79908238093626904495e+09,'sent_back',3,'T3.1','`test -f never` exits with 1.','{"charged": true}');
-INSERT INTO "events" VALUES(26,1.79908238095565366741e+09,'dispatched',3,'T3.2','attempt 2 of 6 goes to doer on local',NULL);
-INSERT INTO "events" VALUES(27,1.79908238098521065708e+09,'verified',1,'T1.1','passed its acceptance command','{"record": 7}');
-INSERT INTO "events" VALUES(28,1.79908238113379740719e+09,'landed',1,'T1.1','landed as c6f6b26f8a6c','{"commit": "c6f6b26f8a6ca8742a6bd7a499ef48f7a6c05db2", "tip": "c6f6b26f8a6ca8742a6bd7a499ef48f7a6c05db2"}');
-INSERT INTO "events" VALUES(29,1.79908238113379740719e+09,'landed',8,'T8.1','landed as 8759ab28c544','{"commit": "8759ab28c544f6ddd7ac758865d88bcb18d128f4", "tip": "c6f6b26f8a6ca8742a6bd7a499ef48f7a6c05db2"}');
-INSERT INTO "events" VALUES(30,1.79908238128116345407e+09,'started',3,'T3.2','doer is at work on local',NULL);
-INSERT INTO "events" VALUES(31,1.79908238128116345407e+09,'claimed',3,'T3.2','doer says it is done',NULL);
-INSERT INTO "events" VALUES(32,1.79908238134245896345e+09,'sent_back',3,'T3.2','`test -f never` exits with 1.','{"charged": true}');
-INSERT INTO "events" VALUES(33,1.79908238135017275807e+09,'dispatched',2,'T2.1','attempt 1 of 6 goes to doer on local',NULL);
-INSERT INTO "events" VALUES(34,1.79908238140528440479e+09,'dispatched',3,'T3.3','attempt 3 of 6 goes to doer on local',NULL);
-INSERT INTO "events" VALUES(35,1.7990823817130212784e+09,'started',2,'T2.1','doer is at work on local',NULL);
-INSERT INTO "events" VALUES(36,1.7990823817130212784e+09,'started',3,'T3.3','doer is at work on local',NULL);
-INSERT INTO "events" VALUES(37,1.7990823817130212784e+09,'claimed',2,'T2.1','doer says it is done',NULL);
-INSERT INTO "events" VALUES(38,1.79908238176976871492e+09,'claimed',3,'T3.3','doer says it is done',NULL);
-INSERT INTO "events" VALUES(39,1.79908238184218549722e+09,'verified',2,'T2.1','passed its acceptance command','{"record": 12}');
-INSERT INTO "events" VALUES(40,1.79908238188248014452e+09,'sent_back',3,'T3.3','`test -f never` exits with 1.','{"charged": true}');
-INSERT INTO "events" VALUES(41,1.79908238190418028829e+09,'dispatched',3,'T3.4','attempt 4 of 6 goes to doer on local',NULL);
-INSERT INTO "events" VALUES(42,1.79908238201147127155e+09,'landed',2,'T2.1','landed as 125695034ab6','{"commit": "125695034ab63bc48de83df32249289e541b01f6", "tip": "125695034ab63bc48de83df32249289e541b01f6"}');
-INSERT INTO "events" VALUES(43,1.79908238227817606925e+09,'started',3,'T3.4','doer is at work on local',NULL);
-INSERT INTO "events" VALUES(44,1.79908238227817606925e+09,'claimed',3,'T3.4','doer says it is done',NULL);
-INSERT INTO "events" VALUES(45,1.79908238233318161971e+09,'sent_back',3,'T3.4','`test -f never` exits with 1.','{"charged": true}');
-INSERT INTO "events" VALUES(46,1.79908238237317681315e+09,'dispatched',3,'T3.5','attempt 5 of 6 goes to doer on local',NULL);
-INSERT INTO "events" VALUES(47,1.79908238267303085327e+09,'started',3,'T3.5','doer is at work on local',NULL);
-INSERT INTO "events" VALUES(48,1.79908238267303085327e+09,'claimed',3,'T3.5','doer says it is done',NULL);
-INSERT INTO "events" VALUES(49,1.79908238272212553021e+09,'sent_back',3,'T3.5','`test -f never` exits with 1.','{"charged": true}');
-INSERT INTO "events" VALUES(50,1.79908238274297118189e+09,'dispatched',3,'T3.6','attempt 6 of 6 goes to doer on local',NULL);
-INSERT INTO "events" VALUES(51,1.79908238304448080059e+09,'started',3,'T3.6','doer is at work on local',NULL);
-INSERT INTO "events" VALUES(52,1.79908238304448080059e+09,'claimed',3,'T3.6','doer says it is done',NULL);
-INSERT INTO "events" VALUES(53,1.79908238308164024352e+09,'sent_back',3,'T3.6','`test -f never` exits with 1.','{"charged": true}');
-INSERT INTO "events" VALUES(54,1.79908238308164024352e+09,'blocked',3,NULL,'All 6 attempts failed. The last: `test -f never` exits with 1.','{"fix": "radar task reopen T3 --reason ''try again''"}');
-INSERT INTO "events" VALUES(55,1.79908238308542370795e+09,'run_ended',NULL,NULL,'the run ended',NULL);
-INSERT INTO "events" VALUES(56,1.79908238349062061306e+09,'edited',5,NULL,'root changed accept',NULL);
-INSERT INTO "events" VALUES(57,1.79908238397410178179e+09,'opened',9,NULL,'opened',NULL);
-INSERT INTO "events" VALUES(58,1.79908238444658303265e+09,'run_started',NULL,NULL,'a run started',NULL);
-INSERT INTO "events" VALUES(59,1.79908238458717417715e+09,'dispatched',9,'T9.1','attempt 1 of 6 goes to doer on local',NULL);
-INSERT INTO "events" VALUES(60,1.79908238483385705952e+09,'started',9,'T9.1','doer is at work on local',NULL);
-INSERT INTO "events" VALUES(61,1.79908238483385705952e+09,'claimed',9,'T9.1','doer says it is done',NULL);
-INSERT INTO "events" VALUES(62,1.79908238488220906256e+09,'verified',9,'T9.1','passed its acceptance command','{"record": 21}');
-INSERT INTO "events" VALUES(63,1.79908238488703942298e+09,'held',9,NULL,'It waits for your review: see `radar task diff T9`.','{"fix": "radar task done T9 --evidence reviewed"}');
-INSERT INTO "events" VALUES(64,1.79908238489955139153e+09,'run_ended',NULL,NULL,'the run ended',NULL);
-INSERT INTO "events" VALUES(65,1.79908238532140803342e+09,'opened',10,NULL,'opened',NULL);
-INSERT INTO "events" VALUES(66,1.79908238568363761902e+09,'opened',11,NULL,'opened',NULL);
-INSERT INTO "events" VALUES(67,1.79908238643549561503e+09,'dispatched',11,'T11.1','attempt 1 of 6 goes to doer on local',NULL);
-INSERT INTO "events" VALUES(68,1.79908238721146607405e+09,'dispatched',10,'T10.1','attempt 1 of 6 goes to limited on local',NULL);
-INSERT INTO "events" VALUES(69,1.79908238787982320788e+09,'started',11,'T11.1','doer is at work on local',NULL);
-INSERT INTO "events" VALUES(70,1.79908238787982320788e+09,'started',10,'T10.1','limited is at work on local',NULL);
-INSERT INTO "events" VALUES(71,1.79908238788414597507e+09,'fault',10,'T10.1','no attempt is charged: The agent got SIGKILL from outside.','{"fault": "killed"}');
-INSERT INTO "events" VALUES(72,1.79908238788414597507e+09,'paused',NULL,NULL,'host local is paused: The agent got SIGKILL from outside.','{"resource": "host local", "fault": "killed", "fix": null, "until": 1799082389.121628}');
-INSERT INTO "events" VALUES(73,1.79908238830027937885e+09,'parked',10,NULL,'stopped by hand',NULL);
+INSERT INTO "events" VALUES(1,1.7990836818909487724e+09,'opened',1,NULL,'opened',NULL);
+INSERT INTO "events" VALUES(2,1.79908368214613151553e+09,'opened',2,NULL,'opened',NULL);
+INSERT INTO "events" VALUES(3,1.79908368239713430409e+09,'opened',3,NULL,'opened',NULL);
+INSERT INTO "events" VALUES(4,1.79908368263040924078e+09,'opened',4,NULL,'opened',NULL);
+INSERT INTO "events" VALUES(5,1.79908368286561942098e+09,'opened',5,NULL,'opened',NULL);
+INSERT INTO "events" VALUES(6,1.79908368312685656544e+09,'opened',6,NULL,'opened',NULL);
+INSERT INTO "events" VALUES(7,1.79908368338781166073e+09,'opened',7,NULL,'opened',NULL);
+INSERT INTO "events" VALUES(8,1.7990836836372013092e+09,'opened',8,NULL,'opened',NULL);
+INSERT INTO "events" VALUES(9,1.79908368386037230491e+09,'cancelled',6,NULL,'cancelled by root',NULL);
+INSERT INTO "events" VALUES(10,1.7990836840957815647e+09,'overridden',7,NULL,'closed without a pass by root: Done elsewhere',NULL);
+INSERT INTO "events" VALUES(11,1799083684.49443,'run_started',NULL,NULL,'a run started',NULL);
+INSERT INTO "events" VALUES(12,1.79908368473150277137e+09,'dispatched',4,'T4.1','attempt 1 of 6 goes to doer on local',NULL);
+INSERT INTO "events" VALUES(13,1.79908368473150277137e+09,'dispatched',1,'T1.1','attempt 1 of 6 goes to doer on local',NULL);
+INSERT INTO "events" VALUES(14,1.79908368473150277137e+09,'dispatched',3,'T3.1','attempt 1 of 6 goes to doer on local',NULL);
+INSERT INTO "events" VALUES(15,1.79908368473150277137e+09,'dispatched',8,'T8.1','attempt 1 of 6 goes to doer on local',NULL);
+INSERT INTO "events" VALUES(16,1.79908368503345227236e+09,'started',4,'T4.1','doer is at work on local',NULL);
+INSERT INTO "events" VALUES(17,1.79908368503345227236e+09,'started',3,'T3.1','doer is at work on local',NULL);
+INSERT INTO "events" VALUES(18,1.79908368503345227236e+09,'started',1,'T1.1','doer is at work on local',NULL);
+INSERT INTO "events" VALUES(19,1.79908368503345227236e+09,'started',8,'T8.1','doer is at work on local',NULL);
+INSERT INTO "events" VALUES(20,1.79908368503345227236e+09,'blocked',4,NULL,'doer asks: Which rate?','{"fix": "radar task answer T4 ''YOUR ANSWER'' --seen 26c52fcb"}');
+INSERT INTO "events" VALUES(21,1.79908368507261180874e+09,'claimed',3,'T3.1','doer says it is done',NULL);
+INSERT INTO "events" VALUES(22,1.7990836851138138771e+09,'claimed',8,'T8.1','doer says it is done',NULL);
+INSERT INTO "events" VALUES(23,1.79908368515288209915e+09,'sent_back',3,'T3.1','`test -f never` exits with 1.','{"charged": true}');
+INSERT INTO "events" VALUES(24,1.79908368516025900839e+09,'claimed',1,'T1.1','doer says it is done',NULL);
+INSERT INTO "events" VALUES(25,1.79908368519704842569e+09,'dispatched',3,'T3.2','attempt 2 of 6 goes to doer on local',NULL);
+INSERT INTO "events" VALUES(26,1.79908368526586627958e+09,'verified',8,'T8.1','passed its acceptance command','{"record": 6}');
+INSERT INTO "events" VALUES(27,1.79908368527229714397e+09,'verified',1,'T1.1','passed its acceptance command','{"record": 7}');
+INSERT INTO "events" VALUES(28,1.7990836854209697246e+09,'started',3,'T3.2','doer is at work on local',NULL);
+INSERT INTO "events" VALUES(29,1.7990836854273734093e+09,'claimed',3,'T3.2','doer says it is done',NULL);
+INSERT INTO "events" VALUES(30,1.79908368545122814181e+09,'landed',1,'T1.1','landed as de7ccafcb0d0','{"commit": "de7ccafcb0d03b1a81bc15f289773c92170a4e05", "tip": "de7ccafcb0d03b1a81bc15f289773c92170a4e05"}');
+INSERT INTO "events" VALUES(31,1.79908368545122814181e+09,'landed',8,'T8.1','landed as 9438a81f83cf','{"commit": "9438a81f83cf2e1b7b9cd64642a0acbb3bef2859", "tip": "de7ccafcb0d03b1a81bc15f289773c92170a4e05"}');
+INSERT INTO "events" VALUES(32,1.79908368551878762239e+09,'sent_back',3,'T3.2','`test -f never` exits with 1.','{"charged": true}');
+INSERT INTO "events" VALUES(33,1.79908368552464389801e+09,'dispatched',2,'T2.1','attempt 1 of 6 goes to doer on local',NULL);
+INSERT INTO "events" VALUES(34,1.79908368556689929958e+09,'dispatched',3,'T3.3','attempt 3 of 6 goes to doer on local',NULL);
+INSERT INTO "events" VALUES(35,1.79908368568343591687e+09,'started',2,'T2.1','doer is at work on local',NULL);
+INSERT INTO "events" VALUES(36,1.79908368568343591687e+09,'started',3,'T3.3','doer is at work on local',NULL);
+INSERT INTO "events" VALUES(37,1.79908368572376370429e+09,'claimed',2,'T2.1','doer says it is done',NULL);
+INSERT INTO "events" VALUES(38,1.79908368574789142603e+09,'claimed',3,'T3.3','doer says it is done',NULL);
+INSERT INTO "events" VALUES(39,1.79908368583247971531e+09,'verified',2,'T2.1','passed its acceptance command','{"record": 12}');
+INSERT INTO "events" VALUES(40,1.79908368583432531351e+09,'sent_back',3,'T3.3','`test -f never` exits with 1.','{"charged": true}');
+INSERT INTO "events" VALUES(41,1.79908368584573602672e+09,'dispatched',3,'T3.4','attempt 4 of 6 goes to doer on local',NULL);
+INSERT INTO "events" VALUES(42,1.79908368596255111701e+09,'landed',2,'T2.1','landed as c95964fa6a98','{"commit": "c95964fa6a983ae92a3322edf34b432b30f38749", "tip": "c95964fa6a983ae92a3322edf34b432b30f38749"}');
+INSERT INTO "events" VALUES(43,1.79908368598191547391e+09,'started',3,'T3.4','doer is at work on local',NULL);
+INSERT INTO "events" VALUES(44,1.79908368599163222311e+09,'claimed',3,'T3.4','doer says it is done',NULL);
+INSERT INTO "events" VALUES(45,1.79908368605098819732e+09,'sent_back',3,'T3.4','`test -f never` exits with 1.','{"charged": true}');
+INSERT INTO "events" VALUES(46,1.79908368606846857072e+09,'dispatched',3,'T3.5','attempt 5 of 6 goes to doer on local',NULL);
+INSERT INTO "events" VALUES(47,1.79908368620754766467e+09,'started',3,'T3.5','doer is at work on local',NULL);
+INSERT INTO "events" VALUES(48,1.79908368620754766467e+09,'claimed',3,'T3.5','doer says it is done',NULL);
+INSERT INTO "events" VALUES(49,1.79908368625824975966e+09,'sent_back',3,'T3.5','`test -f never` exits with 1.','{"charged": true}');
+INSERT INTO "events" VALUES(50,1.7990836862677443027e+09,'dispatched',3,'T3.6','attempt 6 of 6 goes to doer on local',NULL);
+INSERT INTO "events" VALUES(51,1.79908368637185621264e+09,'started',3,'T3.6','doer is at work on local',NULL);
+INSERT INTO "events" VALUES(52,1.79908368637185621264e+09,'claimed',3,'T3.6','doer says it is done',NULL);
+INSERT INTO "events" VALUES(53,1.79908368641769480711e+09,'sent_back',3,'T3.6','`test -f never` exits with 1.','{"charged": true}');
+INSERT INTO "events" VALUES(54,1.79908368641769480711e+09,'blocked',3,NULL,'All 6 attempts failed. The last: `test -f never` exits with 1.','{"fix": "radar task reopen T3 --reason ''try again'' --seen 83c4a39a"}');
+INSERT INTO "events" VALUES(55,1.79908368642549753189e+09,'run_ended',NULL,NULL,'the run ended',NULL);
+INSERT INTO "events" VALUES(56,1.79908368667180776595e+09,'edited',5,NULL,'root changed accept',NULL);
+INSERT INTO "events" VALUES(57,1.79908368688259077071e+09,'opened',9,NULL,'opened',NULL);
+INSERT INTO "events" VALUES(58,1.79908368712492918971e+09,'run_started',NULL,NULL,'a run started',NULL);
+INSERT INTO "events" VALUES(59,1.79908368721453881268e+09,'dispatched',9,'T9.1','attempt 1 of 6 goes to doer on local',NULL);
+INSERT INTO "events" VALUES(60,1.79908368735698962208e+09,'started',9,'T9.1','doer is at work on local',NULL);
+INSERT INTO "events" VALUES(61,1.79908368735698962208e+09,'claimed',9,'T9.1','doer says it is done',NULL);
+INSERT INTO "events" VALUES(62,1.79908368741857123372e+09,'verified',9,'T9.1','passed its acceptance command','{"record": 21}');
+INSERT INTO "events" VALUES(63,1.79908368742306256291e+09,'run_ended',NULL,NULL,'the run ended',NULL);
+INSERT INTO "events" VALUES(64,1.79908368766224956514e+09,'opened',10,NULL,'opened',NULL);
+INSERT INTO "events" VALUES(65,1.7990836878671283722e+09,'opened',11,NULL,'opened',NULL);
+INSERT INTO "events" VALUES(66,1.79908368818842411039e+09,'dispatched',11,'T11.1','attempt 1 of 6 goes to doer on local',NULL);
+INSERT INTO "events" VALUES(67,1.79908368859229707715e+09,'dispatched',10,'T10.1','attempt 1 of 6 goes to limited on local',NULL);
+INSERT INTO "events" VALUES(68,1.79908368861279034612e+09,'started',11,'T11.1','doer is at work on local',NULL);
+INSERT INTO "events" VALUES(69,1.79908368897657442095e+09,'started',10,'T10.1','limited is at work on local',NULL);
+INSERT INTO "events" VALUES(70,1.79908368897794604304e+09,'fault',10,'T10.1','no attempt is charged: The agent got SIGKILL from outside.','{"fault": "killed"}');
+INSERT INTO "events" VALUES(71,1.79908368897794604304e+09,'paused',NULL,NULL,'host local is paused: The agent got SIGKILL from outside.','{"resource": "host local", "fault": "killed", "fix": null, "until": 1799083689.977946}');
+INSERT INTO "events" VALUES(72,1.79908368917001724248e+09,'parked',10,NULL,'stopped by hand','{"fix": "radar go T10"}');
 CREATE TABLE fleet (
     one INTEGER PRIMARY KEY CHECK (one = 1),
     id TEXT NOT NULL,  -- names this registry's folder on every host
@@ -198,24 +197,24 @@ CREATE TABLE fleet (
     tick_at REAL,  -- when a driver last went round its loop
     notified INTEGER NOT NULL DEFAULT 0  -- the last event that notifications have dealt with
 );
-INSERT INTO "fleet" VALUES(1,'5f0e2c8ae4a9',NULL,1.79908238444658303265e+09,0);
+INSERT INTO "fleet" VALUES(1,'608c0d8d831d',NULL,1.79908368712492918971e+09,0);
 CREATE TABLE hosts (
     name TEXT PRIMARY KEY,
     facts TEXT,
     reached_at REAL,
     problem TEXT,  -- null while the last try to reach it succeeded
     fix TEXT
-);
-INSERT INTO "hosts" VALUES('local','{"agents":[],"path":"/usr/bin:/bin","python":"3.11.7","git":"2.39.5","psutil":true,"cpus":2,"memory_free":24534069248,"disk_free":80048508928}',1.79908238786751222609e+09,NULL,NULL);
+, folder TEXT);
+INSERT INTO "hosts" VALUES('local','{"agents":[],"path":"/usr/bin:/bin","python":"3.11.7","git":"2.39.5","psutil":true,"cpus":2,"memory_free":24655425536,"disk_free":79574458368}',1.7990836889741184711e+09,NULL,NULL,'/example/radar/worker');
 CREATE TABLE landing_members (
     landing INTEGER NOT NULL REFERENCES landings,
     task INTEGER NOT NULL REFERENCES tasks,
     commit_id TEXT NOT NULL,  -- the member's commit in the train
     PRIMARY KEY (landing, task)
 ) WITHOUT ROWID;
-INSERT INTO "landing_members" VALUES(1,1,'c6f6b26f8a6ca8742a6bd7a499ef48f7a6c05db2');
-INSERT INTO "landing_members" VALUES(1,8,'8759ab28c544f6ddd7ac758865d88bcb18d128f4');
-INSERT INTO "landing_members" VALUES(2,2,'125695034ab63bc48de83df32249289e541b01f6');
+INSERT INTO "landing_members" VALUES(1,1,'de7ccafcb0d03b1a81bc15f289773c92170a4e05');
+INSERT INTO "landing_members" VALUES(1,8,'9438a81f83cf2e1b7b9cd64642a0acbb3bef2859');
+INSERT INTO "landing_members" VALUES(2,2,'c95964fa6a983ae92a3322edf34b432b30f38749');
 CREATE TABLE landings (
     id INTEGER PRIMARY KEY,
     project TEXT NOT NULL REFERENCES projects ON UPDATE CASCADE,
@@ -224,8 +223,8 @@ CREATE TABLE landings (
     state TEXT NOT NULL DEFAULT 'intended' CHECK (state IN ('intended', 'landed', 'void')),
     at REAL NOT NULL
 );
-INSERT INTO "landings" VALUES(1,'shop','533768876efd1ba940cd2a5c80bbdf0ad52c7c8f','c6f6b26f8a6ca8742a6bd7a499ef48f7a6c05db2','landed',1.79908238111283802981e+09);
-INSERT INTO "landings" VALUES(2,'shop','c6f6b26f8a6ca8742a6bd7a499ef48f7a6c05db2','125695034ab63bc48de83df32249289e541b01f6','landed',1.79908238198113107678e+09);
+INSERT INTO "landings" VALUES(1,'shop','11c2408a60403fa725f6bc432bd5061ea466a321','de7ccafcb0d03b1a81bc15f289773c92170a4e05','landed',1.79908368544083809847e+09);
+INSERT INTO "landings" VALUES(2,'shop','de7ccafcb0d03b1a81bc15f289773c92170a4e05','c95964fa6a983ae92a3322edf34b432b30f38749','landed',1.79908368595448422437e+09);
 CREATE TABLE list_items (
     file TEXT NOT NULL,
     item TEXT NOT NULL,
@@ -234,7 +233,7 @@ CREATE TABLE list_items (
     stale INTEGER NOT NULL DEFAULT 1,  -- changes of state that the file does not show yet
     PRIMARY KEY (file, item)
 ) WITHOUT ROWID;
-INSERT INTO "list_items" VALUES('/example/shop/list.toml','#51346f140253.1',8,'{"project": 573935966, "goal": 2921698481, "accept": 1664170374, "agent": 3751981041, "model": 3751981041, "after": 1580606521, "may_change": 1580606521, "locks": 1580606521, "priority": 4108050209, "pinned": 223132457, "options": 2212875412}',0);
+INSERT INTO "list_items" VALUES('/example/shop/list.toml','#51346f140253.1',8,'{"project": 43185250, "goal": 3277902637, "accept": 1644978507, "agent": 634125391, "model": 634125391, "after": 223132457, "may_change": 223132457, "locks": 223132457, "priority": 4108050209, "pinned": 223132457}',0);
 CREATE TABLE notes (
     id INTEGER PRIMARY KEY,
     task INTEGER NOT NULL REFERENCES tasks,
@@ -244,6 +243,13 @@ CREATE TABLE notes (
 );
 INSERT INTO "notes" VALUES(1,1,'T1.1','Zoë likes ünïcode',1);
 INSERT INTO "notes" VALUES(2,10,'T10.1','Prices are in cents',0);
+CREATE TABLE outages (
+    step TEXT NOT NULL,
+    subject TEXT NOT NULL,
+    cause TEXT NOT NULL,
+    since REAL NOT NULL,
+    PRIMARY KEY (step, subject)
+) WITHOUT ROWID;
 CREATE TABLE pauses (
     agent TEXT NOT NULL,
     host TEXT NOT NULL,
@@ -256,14 +262,14 @@ CREATE TABLE pauses (
     until REAL,  -- null: until it is lifted
     PRIMARY KEY (agent, host, project)
 ) WITHOUT ROWID;
-INSERT INTO "pauses" VALUES('','local','','killed','The agent got SIGKILL from outside.',NULL,1,1.79908238788414597507e+09,1.79908238912162804596e+09);
+INSERT INTO "pauses" VALUES('','local','','killed','The agent got SIGKILL from outside.',NULL,1,1.79908368897794604304e+09,1.79908368997794604303e+09);
 CREATE TABLE pinned_files (
     task INTEGER NOT NULL REFERENCES tasks,
     path TEXT NOT NULL,
-    content BLOB NOT NULL,
+    content BLOB NOT NULL, hidden INTEGER NOT NULL DEFAULT 0,
     PRIMARY KEY (task, path)
 );
-INSERT INTO "pinned_files" VALUES(2,'pinned.sh',X'74657374202D6620700A');
+INSERT INTO "pinned_files" VALUES(2,'pinned.sh',X'74657374202D6620700A',0);
 CREATE TABLE projects (
     name TEXT PRIMARY KEY,
     path TEXT NOT NULL UNIQUE,
@@ -296,10 +302,10 @@ CREATE TABLE steps (
     text TEXT NOT NULL,
     PRIMARY KEY (attempt, seq)
 ) WITHOUT ROWID;
-INSERT INTO "steps" VALUES('T1.1',3,1.79908238074439859387e+09,'text','Note recorded.');
-INSERT INTO "steps" VALUES('T1.1',4,1.79908238076114511492e+09,'text','Done');
-INSERT INTO "steps" VALUES('T10.1',2,1.7990823874362502098e+09,'text','Note recorded.');
-INSERT INTO "steps" VALUES('T4.1',2,1.79908238077227544777e+09,'text','Question recorded. End your turn now; you will be resumed with the answer.');
+INSERT INTO "steps" VALUES('T1.1',2,1.79908368503789544107e+09,'text','Note recorded.');
+INSERT INTO "steps" VALUES('T1.1',4,1.79908368504775142667e+09,'text','Done');
+INSERT INTO "steps" VALUES('T10.1',3,1.79908368875231337545e+09,'text','Note recorded.');
+INSERT INTO "steps" VALUES('T4.1',2,1.79908368492827177046e+09,'text','Question recorded. End your turn now; you will be resumed with the answer.');
 CREATE TABLE strikes (
     task INTEGER NOT NULL REFERENCES tasks,
     kind TEXT NOT NULL,
@@ -317,8 +323,6 @@ CREATE TABLE tasks (
         'open', 'working', 'claimed', 'verified', 'done', 'blocked', 'parked', 'cancelled')),
     resume TEXT CHECK (resume IN ('open', 'claimed', 'verified')),
     reason TEXT,
-    fix TEXT,
-    question TEXT,
     failure TEXT,
     change TEXT,
     agent TEXT,
@@ -344,27 +348,28 @@ CREATE TABLE tasks (
     override TEXT,
     retired INTEGER NOT NULL DEFAULT 0,
     opened_at REAL NOT NULL,
-    updated_at REAL NOT NULL,
+    updated_at REAL NOT NULL, hold TEXT CHECK (json_type(hold, '$.kind') IS 'text' OR hold ISNULL), kind TEXT NOT NULL DEFAULT 'change'
+    CHECK (kind IN ('change', 'report', 'plan')), proof TEXT CHECK (proof IN ('command', 'new-tests', 'none')), pull_request TEXT,
     CONSTRAINT "a task is verified only by a pass" CHECK (state <> 'verified' OR record NOTNULL),
     CONSTRAINT "a task is done only by a pass or an override"
         CHECK (state <> 'done' OR record NOTNULL OR override NOTNULL),
     CONSTRAINT "only work that passed can land"
         CHECK (landed ISNULL OR (state = 'done' AND record NOTNULL AND override ISNULL))
 );
-INSERT INTO "tasks" VALUES(1,'shop','do: radar note ''Zoë likes ünïcode''; touch a; echo Done','test -f a',1,'done',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,'[]','[]','[]','{}',0,1,1,0,'T1.1','533768876efd1ba940cd2a5c80bbdf0ad52c7c8f','66b89f8271f0d8c90ebbc233ea2a3a9624890a9f',0,'[]',7,NULL,'c6f6b26f8a6ca8742a6bd7a499ef48f7a6c05db2',1.79908238113379740719e+09,NULL,0,1.7990823754403173924e+09,1.79908238113379740719e+09);
-INSERT INTO "tasks" VALUES(2,'shop','do: touch p','sh pinned.sh',1,'done',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,'[]','["db"]','[]','{}',0,1,1,0,'T2.1','c6f6b26f8a6ca8742a6bd7a499ef48f7a6c05db2','36774c472f6b6506d06958c362db78dc670a4df2',0,'[]',12,NULL,'125695034ab63bc48de83df32249289e541b01f6',1.79908238201147127155e+09,NULL,0,1.79908237592912793162e+09,1.79908238201147127155e+09);
-INSERT INTO "tasks" VALUES(3,'shop','do: echo $RADAR_ATTEMPT >c','test -f never',1,'blocked','open','All 6 attempts failed. The last: `test -f never` exits with 1.','radar task reopen T3 --reason ''try again''',NULL,'`test -f never` exits with 1.
+INSERT INTO "tasks" VALUES(1,'shop','do: radar note ''Zoë likes ünïcode''; touch a; echo Done','test -f a',1,'done',NULL,NULL,NULL,NULL,NULL,NULL,0,'[]','[]','[]','{}',0,1,1,0,'T1.1','11c2408a60403fa725f6bc432bd5061ea466a321','a69b323824dc259774384e4496e91284c54b404b',0,'[]',7,NULL,'de7ccafcb0d03b1a81bc15f289773c92170a4e05',1.79908368545122814181e+09,NULL,0,1.7990836818909487724e+09,1.79908368545122814181e+09,NULL,'change',NULL,NULL);
+INSERT INTO "tasks" VALUES(2,'shop','do: touch p','sh pinned.sh',1,'done',NULL,NULL,NULL,NULL,NULL,NULL,0,'[]','["db"]','[]','{}',0,1,1,0,'T2.1','de7ccafcb0d03b1a81bc15f289773c92170a4e05','390f75d0d7513ef03014f6351e24d1356bbe2fde',0,'[]',12,NULL,'c95964fa6a983ae92a3322edf34b432b30f38749',1.79908368596255111701e+09,NULL,0,1.79908368214613151553e+09,1.79908368596255111701e+09,NULL,'change',NULL,NULL);
+INSERT INTO "tasks" VALUES(3,'shop','do: echo $RADAR_ATTEMPT >c','test -f never',1,'blocked','open',NULL,'`test -f never` exits with 1.
 
 $ test -f never
-',NULL,'doer',NULL,0,'[]','[]','[]','{}',0,6,1,6,'T3.6','125695034ab63bc48de83df32249289e541b01f6','1215cd94fc9a9a52863c46f5c449e2b29cecc1f5',0,'[]',NULL,NULL,NULL,NULL,NULL,0,1.7990823763703463077e+09,1.79908238308164024352e+09);
-INSERT INTO "tasks" VALUES(4,'shop','do: radar ask ''Which rate?''','test -f d',1,'blocked','open','doer asks: Which rate?','radar task answer T4 ''YOUR ANSWER''','Which rate?',NULL,NULL,NULL,NULL,2,'[]','[]','[]','{}',0,1,1,0,NULL,NULL,NULL,0,'[]',NULL,NULL,NULL,NULL,NULL,0,1.79908237683245062835e+09,1.79908238087989449504e+09);
-INSERT INTO "tasks" VALUES(5,'shop','do: touch e','test -s e',2,'open',NULL,NULL,NULL,NULL,NULL,'the task was edited (accept)',NULL,NULL,0,'["tests/*"]','[]','[]','{}',1,0,1,0,NULL,NULL,NULL,0,'[]',NULL,NULL,NULL,NULL,NULL,0,1.79908237726571440693e+09,1.79908238349062061306e+09);
-INSERT INTO "tasks" VALUES(6,'shop','do: touch f','test -f f',1,'cancelled',NULL,'Not wanted',NULL,NULL,NULL,NULL,NULL,NULL,0,'[]','[]','[]','{}',0,0,1,0,NULL,NULL,NULL,0,'[]',NULL,NULL,NULL,NULL,NULL,0,1.79908237773007249828e+09,1.79908237903237104419e+09);
-INSERT INTO "tasks" VALUES(7,'shop','do: touch g','test -f g',1,'done',NULL,'Done elsewhere',NULL,NULL,NULL,NULL,NULL,NULL,0,'[]','[]','[]','{}',0,0,1,0,NULL,NULL,NULL,0,'[]',NULL,NULL,NULL,NULL,'Done elsewhere',0,1.7990823781832892895e+09,1.79908237940757322311e+09);
-INSERT INTO "tasks" VALUES(8,'shop','do: touch l','test -f l',1,'done',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,'[]','[]','[]','{"ignored": ["list.toml"]}',0,1,1,0,'T8.1','533768876efd1ba940cd2a5c80bbdf0ad52c7c8f','2f7f96bef37d021a0f507b5029b5c90de4799276',0,'[]',5,NULL,'8759ab28c544f6ddd7ac758865d88bcb18d128f4',1.79908238113379740719e+09,NULL,0,1799082378.6063,1.79908238113379740719e+09);
-INSERT INTO "tasks" VALUES(9,'shop','do: touch h','test -f h',1,'verified',NULL,'It waits for your review: see `radar task diff T9`.','radar task done T9 --evidence reviewed',NULL,NULL,NULL,NULL,NULL,0,'[]','[]','[]','{}',0,1,1,0,'T9.1','125695034ab63bc48de83df32249289e541b01f6','d95cffa1b6c229492a303ab707f03729ae55458e',0,'[]',21,NULL,NULL,NULL,NULL,0,1.79908238397410178179e+09,1.79908238488703942298e+09);
-INSERT INTO "tasks" VALUES(10,'shop','Be killed','test -f i',1,'parked','open','stopped by hand','radar go T10',NULL,NULL,NULL,'limited',NULL,0,'[]','[]','[]','{}',0,1,1,0,NULL,NULL,NULL,0,'[]',NULL,NULL,NULL,NULL,NULL,0,1.79908238532140803342e+09,1.79908238830027937885e+09);
-INSERT INTO "tasks" VALUES(11,'shop','do: sleep 600','test -f j',1,'working',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,'[]','[]','[]','{}',0,1,1,0,NULL,NULL,NULL,0,'[]',NULL,NULL,NULL,NULL,NULL,0,1.79908238568363761902e+09,1.79908238643549561503e+09);
+',NULL,'doer',NULL,0,'[]','[]','[]','{}',0,6,1,6,'T3.6','c95964fa6a983ae92a3322edf34b432b30f38749','2c9eac87e7a6ade66afeadb05f068530bdc5a35f',0,'[]',NULL,NULL,NULL,NULL,NULL,0,1.79908368239713430409e+09,1.79908368641769480711e+09,'{"kind": "attempts_used", "last_failure": "`test -f never` exits with 1."}','change',NULL,NULL);
+INSERT INTO "tasks" VALUES(4,'shop','do: radar ask ''Which rate?''','test -f d',1,'blocked','open',NULL,NULL,NULL,NULL,NULL,2,'[]','[]','[]','{}',0,1,1,0,NULL,NULL,NULL,0,'[]',NULL,NULL,NULL,NULL,NULL,0,1.79908368263040924078e+09,1.79908368503345227236e+09,'{"kind": "question", "agent": "doer", "text": "Which rate?"}','change',NULL,NULL);
+INSERT INTO "tasks" VALUES(5,'shop','do: touch e','test -s e',2,'open',NULL,NULL,NULL,'the task was edited (accept)',NULL,NULL,0,'["tests/*"]','[]','[]','{}',1,0,1,0,NULL,NULL,NULL,0,'[]',NULL,NULL,NULL,NULL,NULL,0,1.79908368286561942098e+09,1.79908368667180776595e+09,NULL,'change',NULL,NULL);
+INSERT INTO "tasks" VALUES(6,'shop','do: touch f','test -f f',1,'cancelled',NULL,'Not wanted',NULL,NULL,NULL,NULL,0,'[]','[]','[]','{}',0,0,1,0,NULL,NULL,NULL,0,'[]',NULL,NULL,NULL,NULL,NULL,0,1.79908368312685656544e+09,1.79908368386037230491e+09,NULL,'change',NULL,NULL);
+INSERT INTO "tasks" VALUES(7,'shop','do: touch g','test -f g',1,'done',NULL,'Done elsewhere',NULL,NULL,NULL,NULL,0,'[]','[]','[]','{}',0,0,1,0,NULL,NULL,NULL,0,'[]',NULL,NULL,NULL,NULL,'Done elsewhere',0,1.79908368338781166073e+09,1.7990836840957815647e+09,NULL,'change',NULL,NULL);
+INSERT INTO "tasks" VALUES(8,'shop','do: touch l','test -f l',1,'done',NULL,NULL,NULL,NULL,NULL,NULL,0,'[]','[]','[]','{"ignored": ["list.toml"]}',0,1,1,0,'T8.1','11c2408a60403fa725f6bc432bd5061ea466a321','0877e817e93c30b9a578a383ff5a86bb39a6fd09',0,'[]',6,NULL,'9438a81f83cf2e1b7b9cd64642a0acbb3bef2859',1.79908368545122814181e+09,NULL,0,1.7990836836372013092e+09,1.79908368545122814181e+09,NULL,'change',NULL,NULL);
+INSERT INTO "tasks" VALUES(9,'shop','do: touch h','test -f h',1,'verified',NULL,NULL,NULL,NULL,NULL,NULL,0,'[]','[]','[]','{}',0,1,1,0,'T9.1','c95964fa6a983ae92a3322edf34b432b30f38749','04d494da1981fb75e68b223923157374f4d055e3',0,'[]',21,NULL,NULL,NULL,NULL,0,1.79908368688259077071e+09,1.79908368741857123372e+09,'{"kind": "review"}','change',NULL,NULL);
+INSERT INTO "tasks" VALUES(10,'shop','Be killed','test -f i',1,'parked','open',NULL,NULL,NULL,'limited',NULL,0,'[]','[]','[]','{}',0,1,1,0,NULL,NULL,NULL,0,'[]',NULL,NULL,NULL,NULL,NULL,0,1.79908368766224956514e+09,1.79908368917001724248e+09,'{"kind": "stopped", "had_started": false}','change',NULL,NULL);
+INSERT INTO "tasks" VALUES(11,'shop','do: sleep 600','test -f j',1,'working',NULL,NULL,NULL,NULL,NULL,NULL,0,'[]','[]','[]','{}',0,1,1,0,NULL,NULL,NULL,0,'[]',NULL,NULL,NULL,NULL,NULL,0,1.7990836878671283722e+09,1.79908368818842411039e+09,NULL,'change',NULL,NULL);
 CREATE TABLE totals (
     project TEXT NOT NULL,
     state TEXT NOT NULL,
@@ -399,32 +404,31 @@ CREATE TABLE verifications (
     at REAL NOT NULL,
     CONSTRAINT "a pass exits with 0" CHECK (result <> 'pass' OR exit_code IS 0)
 );
-INSERT INTO "verifications" VALUES(1,'shop',1,NULL,'baseline',1,'fail','test -f a','533768876efd1ba940cd2a5c80bbdf0ad52c7c8f','619cc188b92dc9dd2bec95a8d8f93225be5ea19a',1,4.49221909998414048459e-02,'',0,1.79908238052163982389e+09);
-INSERT INTO "verifications" VALUES(2,'shop',8,NULL,'baseline',1,'fail','test -f l','533768876efd1ba940cd2a5c80bbdf0ad52c7c8f','619cc188b92dc9dd2bec95a8d8f93225be5ea19a',1,5.09432809999452729243e-02,'',0,1.7990823805390927792e+09);
-INSERT INTO "verifications" VALUES(3,'shop',4,NULL,'baseline',1,'fail','test -f d','533768876efd1ba940cd2a5c80bbdf0ad52c7c8f','619cc188b92dc9dd2bec95a8d8f93225be5ea19a',1,5.1342826999871249427e-02,'',0,1.79908238055529546735e+09);
-INSERT INTO "verifications" VALUES(4,'shop',3,NULL,'baseline',1,'fail','test -f never','533768876efd1ba940cd2a5c80bbdf0ad52c7c8f','619cc188b92dc9dd2bec95a8d8f93225be5ea19a',1,7.02414849999968282645e-02,'',0,1.79908238056495857243e+09);
-INSERT INTO "verifications" VALUES(5,'shop',8,'T8.1','candidate',1,'pass','test -f l','2f7f96bef37d021a0f507b5029b5c90de4799276','d7cff867369b470b482ea9a6d143778951cf3907',0,3.58507109999663953203e-02,'',0,1.79908238087236618989e+09);
-INSERT INTO "verifications" VALUES(6,'shop',3,'T3.1','candidate',1,'fail','test -f never','5d63b80530fc904b97a6a0f6719055832c93e577','102d54c74b1550119b7763f8a133690d74d6178c',1,2.3023810000040612067e-02,'',0,1.79908238093626904495e+09);
-INSERT INTO "verifications" VALUES(7,'shop',1,'T1.1','candidate',1,'pass','test -f a','66b89f8271f0d8c90ebbc233ea2a3a9624890a9f','a15ced6b4ebfdf075197670775fcbfe54ce82efa',0,2.17809260000194626627e-02,'',0,1.79908238098521065708e+09);
-INSERT INTO "verifications" VALUES(8,'shop',8,'T8.1','post-merge',1,'pass','test -f l','c6f6b26f8a6ca8742a6bd7a499ef48f7a6c05db2','45a37916e387559bbef5e189ad3d30872702e5f4',0,1.3721645000032367534e-02,'',0,1.79908238111283802981e+09);
-INSERT INTO "verifications" VALUES(9,'shop',1,'T1.1','post-merge',1,'pass','test -f a','c6f6b26f8a6ca8742a6bd7a499ef48f7a6c05db2','45a37916e387559bbef5e189ad3d30872702e5f4',0,2.30178809999870281899e-02,'',0,1.79908238111283802981e+09);
-INSERT INTO "verifications" VALUES(10,'shop',3,'T3.2','candidate',1,'fail','test -f never','91676400ff5c2179654804f2d41a8bd41918f368','cad87c6953e4804d05a5943ec4e64e29a9616ee9',1,2.13850759998877038015e-02,'',0,1.79908238134245896345e+09);
-INSERT INTO "verifications" VALUES(11,'shop',2,NULL,'baseline',1,'fail','sh pinned.sh','2e73a297f6680e9ac126eae6c4db7f7677dc5e0b','dee4133c5c5ee1aa4d7f9635ae5d31fb3b85389e',1,1.80232610000530257821e-02,'',0,1.79908238147913622853e+09);
-INSERT INTO "verifications" VALUES(12,'shop',2,'T2.1','candidate',1,'pass','sh pinned.sh','36774c472f6b6506d06958c362db78dc670a4df2','6030c20aa52d6a0992e88b02a3d8f88330d43cff',0,3.61832870000853290548e-02,'',0,1.79908238184218549722e+09);
-INSERT INTO "verifications" VALUES(13,'shop',3,'T3.3','candidate',1,'fail','test -f never','caaef0021101ad2bff36a4fe7c1538de84aa085f','eb67792d36f678c027752c312f2d0ab468b3da56',1,2.46246070000779582187e-02,'',0,1.79908238188248014452e+09);
-INSERT INTO "verifications" VALUES(14,'shop',2,'T2.1','post-merge',1,'pass','sh pinned.sh','125695034ab63bc48de83df32249289e541b01f6','6030c20aa52d6a0992e88b02a3d8f88330d43cff',0,3.61832870000853290548e-02,'[run on 36774c472f6b, which has the same tree]
-',0,1.79908238198113107678e+09);
-INSERT INTO "verifications" VALUES(15,'shop',NULL,NULL,'recheck',NULL,'pass','test -f l','125695034ab63bc48de83df32249289e541b01f6','6030c20aa52d6a0992e88b02a3d8f88330d43cff',0,2.67165870000098948366e-02,'',0,1.79908238198113107678e+09);
-INSERT INTO "verifications" VALUES(16,'shop',NULL,NULL,'recheck',NULL,'pass','test -f a','125695034ab63bc48de83df32249289e541b01f6','6030c20aa52d6a0992e88b02a3d8f88330d43cff',0,2.57307869999294780427e-02,'',0,1.79908238198113107678e+09);
-INSERT INTO "verifications" VALUES(17,'shop',3,'T3.4','candidate',1,'fail','test -f never','be9bdacb5957714e9d5bdb3c99f97551f62ead4f','4fad430716b5e338fae7d0311556336ca1fef9d9',1,2.12211319999369152355e-02,'',0,1.79908238233318161971e+09);
-INSERT INTO "verifications" VALUES(18,'shop',3,'T3.5','candidate',1,'fail','test -f never','8bccbd600a5f84f69a82308f01cb040e718eeba2','89270de27cb24f61f888b41ced17cb6e88f4e5d5',1,2.98087190001297130947e-02,'',0,1.79908238272212553021e+09);
-INSERT INTO "verifications" VALUES(19,'shop',3,'T3.6','candidate',1,'fail','test -f never','1215cd94fc9a9a52863c46f5c449e2b29cecc1f5','ca9e41eb216e88c1a66c8675b8f373350c56d34f',1,1.1067808000007062219e-02,'',0,1.79908238308164024352e+09);
-INSERT INTO "verifications" VALUES(20,'shop',9,NULL,'baseline',1,'fail','test -f h','125695034ab63bc48de83df32249289e541b01f6','6030c20aa52d6a0992e88b02a3d8f88330d43cff',1,1.98990190001495648175e-02,'',0,1.79908238474591445927e+09);
-INSERT INTO "verifications" VALUES(21,'shop',9,'T9.1','candidate',1,'pass','test -f h','d95cffa1b6c229492a303ab707f03729ae55458e','504f3f7c638ef73110b241619e8b51de2ca0d911',0,1.09500019998449715785e-02,'',0,1.79908238488220906256e+09);
+INSERT INTO "verifications" VALUES(1,'shop',1,NULL,'baseline',1,'fail','test -f a','11c2408a60403fa725f6bc432bd5061ea466a321','619cc188b92dc9dd2bec95a8d8f93225be5ea19a',1,1.10675000087212538346e-04,'',0,1.7990836849718034267e+09);
+INSERT INTO "verifications" VALUES(2,'shop',8,NULL,'baseline',1,'fail','test -f l','11c2408a60403fa725f6bc432bd5061ea466a321','619cc188b92dc9dd2bec95a8d8f93225be5ea19a',1,2.56446090002100390847e-02,'',0,1.79908368497413945199e+09);
+INSERT INTO "verifications" VALUES(3,'shop',3,NULL,'baseline',1,'fail','test -f never','11c2408a60403fa725f6bc432bd5061ea466a321','619cc188b92dc9dd2bec95a8d8f93225be5ea19a',1,3.58724999978221603669e-03,'',0,1.79908368499961709976e+09);
+INSERT INTO "verifications" VALUES(4,'shop',4,NULL,'baseline',1,'fail','test -f d','11c2408a60403fa725f6bc432bd5061ea466a321','619cc188b92dc9dd2bec95a8d8f93225be5ea19a',1,0.0420840980000321,'',0,1.79908368500984120362e+09);
+INSERT INTO "verifications" VALUES(5,'shop',3,'T3.1','candidate',1,'fail','test -f never','59584fffaf4f288e3ca2e1a7f219b9e55d2f1678','102d54c74b1550119b7763f8a133690d74d6178c',1,1.41004410002096847165e-02,'',0,1.79908368515288209915e+09);
+INSERT INTO "verifications" VALUES(6,'shop',8,'T8.1','candidate',1,'pass','test -f l','0877e817e93c30b9a578a383ff5a86bb39a6fd09','d7cff867369b470b482ea9a6d143778951cf3907',0,2.05134060001910256687e-02,'',0,1.79908368526586627958e+09);
+INSERT INTO "verifications" VALUES(7,'shop',1,'T1.1','candidate',1,'pass','test -f a','a69b323824dc259774384e4496e91284c54b404b','a15ced6b4ebfdf075197670775fcbfe54ce82efa',0,1.47969689996898523531e-02,'',0,1.79908368527229714397e+09);
+INSERT INTO "verifications" VALUES(8,'shop',8,'T8.1','post-merge',1,'pass','test -f l','de7ccafcb0d03b1a81bc15f289773c92170a4e05','45a37916e387559bbef5e189ad3d30872702e5f4',0,2.56476230001680960413e-02,'',0,1.79908368544083809847e+09);
+INSERT INTO "verifications" VALUES(9,'shop',1,'T1.1','post-merge',1,'pass','test -f a','de7ccafcb0d03b1a81bc15f289773c92170a4e05','45a37916e387559bbef5e189ad3d30872702e5f4',0,2.04745270002604229375e-02,'',0,1.79908368544083809847e+09);
+INSERT INTO "verifications" VALUES(10,'shop',3,'T3.2','candidate',1,'fail','test -f never','0cd800108dc8608de75ca5f8aa7b87aba3048b30','cad87c6953e4804d05a5943ec4e64e29a9616ee9',1,1.13253019999319803901e-02,'',0,1.79908368551878762239e+09);
+INSERT INTO "verifications" VALUES(11,'shop',2,NULL,'baseline',1,'fail','sh pinned.sh','201ddc2a7e053afd558748f75750c617dbba6f1a','dee4133c5c5ee1aa4d7f9635ae5d31fb3b85389e',1,1.843242199993255781e-02,'',0,1.79908368561129546167e+09);
+INSERT INTO "verifications" VALUES(12,'shop',2,'T2.1','candidate',1,'pass','sh pinned.sh','390f75d0d7513ef03014f6351e24d1356bbe2fde','6030c20aa52d6a0992e88b02a3d8f88330d43cff',0,1.45270069997422979213e-02,'',0,1.79908368583247971531e+09);
+INSERT INTO "verifications" VALUES(13,'shop',3,'T3.3','candidate',1,'fail','test -f never','6f916a10aba8789503f4df8cd6f48b5cca83f881','eb67792d36f678c027752c312f2d0ab468b3da56',1,9.23513399993680650368e-03,'',0,1.79908368583432531351e+09);
+INSERT INTO "verifications" VALUES(14,'shop',2,'T2.1','post-merge',1,'pass','sh pinned.sh','c95964fa6a983ae92a3322edf34b432b30f38749','6030c20aa52d6a0992e88b02a3d8f88330d43cff',0,1.45270069997422979213e-02,'[run on 390f75d0d751, which has the same tree]
+',0,1.79908368595448422437e+09);
+INSERT INTO "verifications" VALUES(15,'shop',NULL,NULL,'recheck',NULL,'pass','test -f l','c95964fa6a983ae92a3322edf34b432b30f38749','6030c20aa52d6a0992e88b02a3d8f88330d43cff',0,1.93332559997543285135e-02,'',0,1.79908368595448422437e+09);
+INSERT INTO "verifications" VALUES(16,'shop',NULL,NULL,'recheck',NULL,'pass','test -f a','c95964fa6a983ae92a3322edf34b432b30f38749','6030c20aa52d6a0992e88b02a3d8f88330d43cff',0,1.03061109998634492512e-02,'',0,1.79908368595448422437e+09);
+INSERT INTO "verifications" VALUES(17,'shop',3,'T3.4','candidate',1,'fail','test -f never','0c79e42c4839976c671d080a3d9eee4c23b3b701','4fad430716b5e338fae7d0311556336ca1fef9d9',1,8.34718899977815453894e-03,'',0,1.79908368605098819732e+09);
+INSERT INTO "verifications" VALUES(18,'shop',3,'T3.5','candidate',1,'fail','test -f never','25454c897656d193e4acbc373e0233eb73c95942','89270de27cb24f61f888b41ced17cb6e88f4e5d5',1,9.23833900014869868755e-03,'',0,1.79908368625824975966e+09);
+INSERT INTO "verifications" VALUES(19,'shop',3,'T3.6','candidate',1,'fail','test -f never','2c9eac87e7a6ade66afeadb05f068530bdc5a35f','ca9e41eb216e88c1a66c8675b8f373350c56d34f',1,8.225258000038593309e-03,'',0,1.79908368641769480711e+09);
+INSERT INTO "verifications" VALUES(20,'shop',9,NULL,'baseline',1,'fail','test -f h','c95964fa6a983ae92a3322edf34b432b30f38749','6030c20aa52d6a0992e88b02a3d8f88330d43cff',1,9.18130399986694101244e-03,'',0,1.79908368729900288579e+09);
+INSERT INTO "verifications" VALUES(21,'shop',9,'T9.1','candidate',1,'pass','test -f h','04d494da1981fb75e68b223923157374f4d055e3','504f3f7c638ef73110b241619e8b51de2ca0d911',0,5.75278999986039707437e-03,'',0,1.79908368741857123372e+09);
 CREATE INDEX tasks_ready ON tasks (priority DESC, id) WHERE state = 'open' AND waiting = 0;
 CREATE INDEX tasks_unfinished ON tasks (state, project) WHERE landed ISNULL AND override ISNULL;
 CREATE INDEX tasks_landed ON tasks (project, landed_at) WHERE landed NOTNULL;
-CREATE INDEX tasks_stuck ON tasks (reason, fix) WHERE state = 'open' AND fix NOTNULL;
 CREATE INDEX tasks_updated ON tasks (updated_at);
 CREATE INDEX dependents ON dependencies (needs);
 CREATE UNIQUE INDEX one_live_attempt_per_task ON attempts (task) WHERE state = 'live';
@@ -552,6 +556,7 @@ CREATE TRIGGER spent_fences_are_skipped AFTER INSERT ON tasks BEGIN
     UPDATE tasks SET fence = spent_fences.fence FROM spent_fences
     WHERE tasks.id = NEW.id AND spent_fences.task = NEW.id;
 END;
+CREATE INDEX tasks_stuck ON tasks (hold) WHERE state = 'open' AND hold NOTNULL;
 COMMIT;
 PRAGMA user_version = 2;
 PRAGMA application_id = 1380009042;

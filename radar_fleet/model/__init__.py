@@ -1,11 +1,14 @@
 """The words of the domain, as types."""
 
+import hashlib
+import json
 import re
 from collections.abc import Sequence
 from enum import StrEnum
 from typing import Literal, NamedTuple
 
 from radar_fleet.errors import UsageError
+from radar_fleet.model.holds import Hold, Question
 from radar_fleet.protocol import Fault, StopReason, Verdict
 
 BUILT_IN_AGENTS = ("claude", "codex", "omp", "hermes")
@@ -14,9 +17,7 @@ TRUNK = "refs/heads/radar/landed"
 
 RUNG = 3  # charged attempts by one agent before the relay takes over
 ROUND = 2 * RUNG  # charged attempts before a task waits for its owner
-FREE_FAULTS = 10  # of a task's own, before it does
-CHECK_ERRORS = 3  # times in a row that its command could not be checked
-
+FREE_RETRIES = 10  # uncharged returns to an agent, before it does
 GOAL_LIMIT = 200_000  # characters
 COMMAND_LIMIT = 16_000
 
@@ -92,14 +93,14 @@ class Options(NamedTuple):
 class Task(NamedTuple):
     id: int
     project: str
+    kind: Literal["change", "report", "plan"]
     goal: str
     accept: str
     accept_version: int  # rises when the command or `may_change` does, which voids passes
     state: State
     resume: str | None  # the state that a blocked or parked task goes back to
-    reason: str | None  # why it is blocked, parked or cancelled, or why it cannot move
-    fix: str | None  # the command to paste when it waits for the user
-    question: str | None  # unanswered
+    hold: Hold | None  # why it waits for the user
+    reason: str | None  # why it was given up, or what else it waits for
     failure: str | None  # what the next attempt is told
     change: str | None  # what will be different about the next attempt
     agent: str | None
@@ -134,6 +135,17 @@ class Task(NamedTuple):
     @property
     def title(self) -> str:
         return self.goal.strip().partition("\n")[0].strip()
+
+    @property
+    def question(self) -> str | None:
+        return self.hold.text if isinstance(self.hold, Question) else None
+
+    @property
+    def token(self) -> str:
+        """Ties a decision to what its maker was shown. Anything else to decide on changes it."""
+        work = (self.round, self.fence, self.commit_id, self.question)
+        about = json.dumps([self.id, self.goal, self.accept_version, *work])
+        return hashlib.sha256(about.encode()).hexdigest()[:8]
 
     @property
     def env(self) -> dict[str, str]:
@@ -193,6 +205,11 @@ class Attempt(NamedTuple):
     seen_at: float | None
     ended_at: float | None
 
+    @property
+    def is_lost(self) -> bool:
+        """Another attempt may take its task."""
+        return self.state == "live" and self.lapsed and not self.stop
+
 
 class Resource(NamedTuple):
     """What a pause applies to. An empty name stands for all."""
@@ -216,8 +233,33 @@ class Pause(NamedTuple):
     fault: str
     reason: str
     fix: str | None  # set when only the user can mend it
-    since: float
+    since: float  # of the first in a row of pauses for this fault
     until: float | None  # None: until it is lifted
+
+
+class Purse(NamedTuple):
+    """An agent's budget, in dollars. Less than a cent counts as nothing."""
+
+    budget: float
+    left: float  # not spent
+    free: float  # nor promised to running attempts
+
+    @property
+    def spent(self) -> bool:
+        return self.left < 0.01
+
+    @property
+    def promised(self) -> bool:
+        return self.free < 0.01
+
+
+class Job(NamedTuple):
+    """One thing that the coordinator does, and tries again if it fails."""
+
+    step: Literal[
+        "read", "dispatch", "carry over", "collect", "fetch", "verify", "land", "publish", "chore"
+    ]
+    subject: str = ""  # a task, an attempt, a host or a project; for a chore, what it does
 
 
 def task_name(task: int) -> str:
