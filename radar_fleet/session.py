@@ -44,11 +44,6 @@ class Session:
     def warnings(self) -> list[str]:
         return [str(self.problem)] if self.problem else []
 
-    def require_whole_config(self) -> None:
-        """Adding to a file that has lost settings would make their loss look deliberate."""
-        if self.problem:
-            raise self.problem
-
     def removal_mark(self, project: str) -> Path:
         """Exists while a project is removed. The registry keeps it, for its tasks' history."""
         return self.config.home / "removed-projects" / project

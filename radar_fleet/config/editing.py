@@ -12,11 +12,11 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import InlineTable, Table
 
-from radar_fleet.config.bounded import within_limits
-from radar_fleet.config.reading import SIZE_LIMIT, parse_config
+from radar_fleet.config.bounded import parse_toml, within_limits
+from radar_fleet.config.reading import parse_config, text_of
 from radar_fleet.config.settings import Config
 from radar_fleet.errors import RadarError
-from radar_fleet.system.files import read_text, replace_file
+from radar_fleet.system.files import replace_file
 
 _REMOVED = f"removed-{os.urandom(8).hex()}"  # marks the header of a table that is to go
 
@@ -44,14 +44,21 @@ def create_config(home: Path) -> bool:
 @contextmanager
 def edit_config(home: Path) -> Iterator[tomlkit.TOMLDocument]:
     """Yield the file's document, and save it if the result is a usable configuration."""
-    with exclusive(home), edit_file(Config(home).file, home) as document:
+    with exclusive(home), _edit_file(Config(home).file, home) as document:
         yield document
 
 
+def drop_entry(home: Path, section: str, name: str) -> None:
+    """Remove a table on purpose: from the file and from its last good copy."""
+    with exclusive(home):
+        for file in filter(Path.exists, (Config(home).file, Config(home).last_good_file)):
+            with _edit_file(file, home) as document:
+                remove_entry(document, section, name)
+
+
 @contextmanager
-def edit_file(file: Path, home: Path) -> Iterator[tomlkit.TOMLDocument]:
-    """As `edit_config`, for a caller that holds the lock."""
-    saved = read_text(file, SIZE_LIMIT) if file.exists() else ""
+def _edit_file(file: Path, home: Path) -> Iterator[tomlkit.TOMLDocument]:
+    saved = text_of(file)
     # tomlkit ends the lines it adds with LF, so a CRLF file is edited as LF and turned back.
     line_end = "\r\n" if "\r\n" in saved else "\n"
     before = saved.replace("\r\n", "\n")
@@ -80,6 +87,13 @@ def with_entries(text: str, entries: Mapping[tuple[str, str], Mapping[str, Any]]
     for (section, name), values in entries.items():
         set_entry(document, section, name, values)
     return document.as_string()
+
+
+def restore_entry(document: tomlkit.TOMLDocument, home: Path, section: str, name: str) -> None:
+    """Bring back a table that has vanished, so that changing one of its keys keeps the others."""
+    kept = parse_toml(text_of(Config(home).last_good_file)).get(section, {})
+    if name in kept and name not in document.get(section, {}):
+        set_entry(document, section, name, kept[name])
 
 
 def set_entry(

@@ -46,8 +46,11 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 
 def load_config(home: Path | None = None) -> Config:
     home = home or radar_home()
-    file = Config(home).file
-    return parse_config(read_text(file, SIZE_LIMIT) if file.exists() else "", home)
+    return parse_config(text_of(Config(home).file), home)
+
+
+def text_of(file: Path) -> str:
+    return read_text(file, SIZE_LIMIT) if file.exists() else ""
 
 
 def parse_config(text: str, home: Path) -> Config:

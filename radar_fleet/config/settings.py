@@ -94,5 +94,9 @@ class Config(NamedTuple):
     def file(self) -> Path:
         return self.home / "config.toml"
 
+    @property
+    def last_good_file(self) -> Path:
+        return self.home / "last-good" / "config.toml"
+
     def agent(self, name: str) -> Agent:
         return self.agents.get(name) or Agent(name)

@@ -3,8 +3,7 @@
 from typing import Any
 
 from radar_fleet.config import LOCAL, Config, Host
-from radar_fleet.config.editing import edit_config, set_entry
-from radar_fleet.config.last_good import drop_entry
+from radar_fleet.config.editing import drop_entry, edit_config, restore_entry, set_entry
 from radar_fleet.config.reading import suggestion
 from radar_fleet.errors import RadarError
 from radar_fleet.registry import attempts, coordinator_lock, fleet
@@ -47,9 +46,9 @@ async def roster(session: Session) -> list[dict[str, Any]]:
 
 async def save_host(session: Session, name: str, values: dict[str, Any]) -> list[str]:
     """Returns what the user should know about `local`, which the first other host replaces."""
-    session.require_whole_config()
     notes, unfinished = [], await at_work(session, LOCAL)
     with edit_config(session.config.home) as document:
+        restore_entry(document, session.config.home, "hosts", name)
         if name != LOCAL and not document.get("hosts"):
             notes.append(
                 "Agents no longer start on this machine; `radar host add local` lets them."

@@ -7,8 +7,7 @@ from pathlib import Path
 from anyio.to_thread import run_sync
 
 from radar_fleet.config import Project
-from radar_fleet.config.editing import edit_config, set_entry
-from radar_fleet.config.last_good import drop_entry
+from radar_fleet.config.editing import drop_entry, edit_config, restore_entry, set_entry
 from radar_fleet.config.reading import suggestion
 from radar_fleet.errors import RadarError, Refused, UsageError
 from radar_fleet.gate.acceptance.validation import check_command
@@ -19,7 +18,6 @@ from radar_fleet.session import Session
 
 
 async def add_project(session: Session, name: str, folder: Path, **settings: str | None) -> Project:
-    session.require_whole_config()
     path, config = find_repository(folder.expanduser()), session.config
     for other in config.projects.values():
         if other.name != name and other.path.resolve() == path:
@@ -36,6 +34,7 @@ async def add_project(session: Session, name: str, folder: Path, **settings: str
             check, project._replace(branch=branch, setup=given.get("setup", project.setup))
         )
     with edit_config(config.home) as document:
+        restore_entry(document, config.home, "projects", name)
         set_entry(document, "projects", name, {"path": str(path), **given})
     session.reload_config()
     return await choose_project(session, name)

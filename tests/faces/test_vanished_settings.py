@@ -1,5 +1,7 @@
 """Settings that vanish stay in force, and are flagged until they are back or dropped."""
 
+import tomllib
+
 import pytest
 
 from tests.support.repos import git, write
@@ -7,7 +9,6 @@ from tests.support.repos import git, write
 LOSSES = {
     "moved away": lambda file, text: file.unlink(),
     "emptied": lambda file, text: file.write_text(""),
-    "cut at a line": lambda file, text: file.write_text(text[: text.index("deliver")]),
     "without the table": lambda file, text: file.write_text(
         "verify_slots = 2\n" + text[: text.index("[projects")]
     ),
@@ -38,7 +39,6 @@ def test_a_new_process_keeps_the_review_and_the_check(fleet, loss):
     fleet.radar("integrate", code=1)
     assert fleet.main() == before
     assert is_flagged(fleet) and is_flagged(fleet, "report")
-    assert "config.toml" in fleet.radar("project", "add", "shop", fleet.repo, code=1).stderr
 
     file.write_text(text)
     assert not is_flagged(fleet)
@@ -81,6 +81,32 @@ def test_settings_that_are_changed_or_renamed_are_taken_up(fleet):
     fleet.configure(projects={"shop": None, "store": {"path": fleet.repo, "check": "test -e a"}})
     fleet.run()
     assert fleet.show(task)["landed"]
+    assert not is_flagged(fleet)
+
+
+@pytest.mark.parametrize("setting", [{"deliver": "review"}, {"check": "test ! -e a"}])
+def test_deleting_the_last_line_takes_effect(fleet, setting):
+    file, text = guarded(fleet, **setting)
+    task = fleet.new("do: touch a", "test -f a")
+    file.write_text(text[: text.rindex(*setting)])
+    fleet.run()
+    assert fleet.show(task)["landed"]
+    assert not is_flagged(fleet)
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_adding_a_project_or_draining_a_host_brings_its_lost_table_back(fleet, loss):
+    file, _ = guarded(fleet, deliver="review")
+    fleet.configure(hosts={"build1": {"slots": 3}})
+    assert not is_flagged(fleet)
+    LOSSES[loss](file, file.read_text())
+
+    fleet.radar("project", "add", "shop", fleet.repo, "--check", "test -f README.md")
+    fleet.radar("host", "drain", "build1")
+
+    saved = tomllib.loads(file.read_text())
+    assert saved["projects"]["shop"].keys() == {"path", "deliver", "check"}
+    assert saved["hosts"] == {"build1": {"slots": 3, "drain": True}}
     assert not is_flagged(fleet)
 
 
