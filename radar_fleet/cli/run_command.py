@@ -13,8 +13,8 @@ import typer
 from radar_fleet.cli.common import NEEDS_YOU, Json, ProjectName, emit, warn, with_session
 from radar_fleet.errors import UsageError, first_error
 from radar_fleet.operations import runs
-from radar_fleet.registry import attempts
 from radar_fleet.session import Session
+from radar_fleet.views.attempt_objects import running
 from radar_fleet.views.text import count
 
 INTERRUPTED = 130
@@ -68,7 +68,7 @@ async def run(
 
     since = time.time()
     caught = await _until_signal(session, watch, end, detached, since, as_json)
-    if left := len(await attempts.all_live(session.registry)):
+    if left := len(await running(session.registry)):
         warn(f"Left {count(left, 'attempt')} working, for the next `radar run` or `radar stop`.")
     if caught:
         return INTERRUPTED if caught == signal.SIGINT else 0

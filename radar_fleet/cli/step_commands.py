@@ -6,10 +6,8 @@ import typer
 
 from radar_fleet import wording
 from radar_fleet.cli.common import NEEDS_YOU, Json, TaskId, emit, or_stdin, warn, with_session
-from radar_fleet.coordinator.ipc import request
 from radar_fleet.model import State, Task, parse_task_id
-from radar_fleet.operations import steps
-from radar_fleet.registry import tasks
+from radar_fleet.operations import by_hand
 from radar_fleet.session import Session
 from radar_fleet.views.task_objects import label, task_object
 from radar_fleet.views.text import count, last_lines
@@ -41,7 +39,7 @@ async def dispatch(
       radar dispatch T12
     """
     (changed,) = or_stdin(changed)
-    attempt = await steps.dispatch(session, parse_task_id(task), changed, agent, host)
+    attempt = await by_hand.dispatch(session, parse_task_id(task), changed, agent, host)
     emit(attempt, as_json, f"{_where(attempt)} has started. Next: radar collect --wait")
 
 
@@ -56,14 +54,10 @@ async def collect(
     Example:
       radar collect --wait
     """
-    done = await request(session, "collect", wait=wait)
-    ended = await tasks.by_id(
-        session.registry, [parse_task_id(a["task"]) for a in done["collected"]]
-    )
-    lines = [
-        *map(_standing, ended.values()),
-        *(f"{_where(a)} is at work." for a in done["running"]),
-    ]
+    done = await by_hand.collect(session, wait)
+    ended = {parse_task_id(attempt["task"]) for attempt in done["collected"]}
+    lines = [_standing(task) for task in await by_hand.look_up(session, ended)]
+    lines += [f"{_where(attempt)} is at work." for attempt in done["running"]]
     emit(done, as_json, "\n".join(lines) or "No attempt is running.")
     for problem in done["unreached"].values():
         warn(f"radar: {problem}")
@@ -77,8 +71,8 @@ async def verify(session: Session, task: Tasks = None, as_json: Json = False) ->
     Example:
       radar verify T12
     """
-    done = await steps.verify(session, list(map(parse_task_id, task or ())))
-    found = (await tasks.by_id(session.registry, done["tasks"])).values()
+    done = await by_hand.verify(session, list(map(parse_task_id, task or ())))
+    found = await by_hand.look_up(session, done["tasks"])
     lines, objects = [], []
     for each in found:
         again = done["rechecks"].get(each.name)
@@ -103,8 +97,8 @@ async def integrate(session: Session, task: Tasks = None, as_json: Json = False)
     Example:
       radar integrate
     """
-    done = await steps.integrate(session, list(map(parse_task_id, task or ())))
-    found = (await tasks.by_id(session.registry, done["tasks"])).values()
+    done = await by_hand.integrate(session, list(map(parse_task_id, task or ())))
+    found = await by_hand.look_up(session, done["tasks"])
     lines = list(map(_standing, found)) or ["No task is waiting to land."]
     emit(list(map(task_object, found)), as_json, "\n".join([*lines, *done["obstacles"]]))
     if any(not each.record for each in found):
@@ -119,7 +113,7 @@ async def gc(session: Session, as_json: Json = False) -> None:
     Example:
       radar gc
     """
-    done = await request(session, "gc")
+    done = await by_hand.collect_garbage(session)
     lines = [f"Here: removed the check trees of {count(done['check_trees'], 'project')}."]
     for name, freed in done["hosts"].items():
         kept = f"; kept {count(freed['quarantined'], 'quarantined tree')}" * bool(

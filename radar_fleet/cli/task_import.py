@@ -64,9 +64,9 @@ async def import_file(
 
 async def print_progress(session: "Session", ids: list[int], quiet: bool = False) -> bool:
     """Say how many of a list's tasks are green, and return whether all are."""
-    from radar_fleet.registry.list_items import count_verified
+    from radar_fleet.operations.by_hand import look_up
 
-    verified = await count_verified(session.registry, ids)
+    verified = sum(bool(task.landed) for task in await look_up(session, ids))
     if not quiet:
         say(f"{verified} of {len(ids)} items verified.")
     return verified == len(ids)

@@ -17,8 +17,7 @@ from radar_fleet.cli.common import (
     with_session,
 )
 from radar_fleet.model import State, Task, parse_task_id
-from radar_fleet.operations import own_work
-from radar_fleet.registry import tasks as stored
+from radar_fleet.operations import by_hand, own_work
 from radar_fleet.session import Session
 from radar_fleet.views.attempt_objects import find_attempt
 from radar_fleet.views.task_objects import task_object
@@ -41,7 +40,7 @@ async def checkout(
     Example:
       radar task checkout T12
     """
-    found = await stored.get(session.registry, parse_task_id(task))
+    (found,) = await by_hand.look_up(session, [parse_task_id(task)])
     chosen = await find_attempt(session.registry, found, attempt) if attempt else None
     folder, branch, commit = await own_work.check_out(session, found, chosen, path)
     lines = [f"The work of {chosen.id if chosen else found.name} is in {folder}, on {branch}."]

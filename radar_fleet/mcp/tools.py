@@ -7,17 +7,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
-import anyio
 from anyio import to_thread
 from pydantic import Field
 
-from radar_fleet.coordinator import ipc
 from radar_fleet.memory import notes, search
 from radar_fleet.model import NewTask, State, parse_task_id
-from radar_fleet.operations import decide, opening, runs, steps
+from radar_fleet.operations import by_hand, decide, opening
 from radar_fleet.operations.lists.importing import import_list as import_items
-from radar_fleet.registry import coordinator_lock, tasks
-from radar_fleet.registry.events import changes
 from radar_fleet.session import Session
 from radar_fleet.views import diff, story
 from radar_fleet.views import status as status_view
@@ -38,8 +34,6 @@ _OUTPUT_TAIL = 2000
 _LATEST = 6
 _ITEMS = 100
 _PATCH = 60_000
-
-_COLLECT_EVERY = 1.0
 
 # By task, the token of what this server last showed. A process serves one manager.
 _tasks_shown: dict[int, str] = {}
@@ -91,12 +85,7 @@ async def import_list(
 
 async def run(session: Session) -> Json:
     """Dispatch, verify, retry and land every task in the background, until nothing can move."""
-    if coordinator_lock.driver_pid(session.config.home):
-        return {"message": "A run is under way, and takes up new tasks by itself."}
-    warnings = await runs.check(session, watch=False)
-    started = await runs.detach(session.config, watch=False, until=None)
-    said = "Running in the background (pid {pid}), with its output in {log}.".format(**started)
-    return {"message": said, "warnings": warnings}
+    return await by_hand.ensure_run(session)
 
 
 async def dispatch(
@@ -107,7 +96,7 @@ async def dispatch(
     ] = None,
 ) -> Json:
     """Start one attempt at one open task. `run` does this for all of them."""
-    await steps.dispatch(session, parse_task_id(task), changed)
+    await by_hand.dispatch(session, parse_task_id(task), changed)
     return await show_task(session, task)
 
 
@@ -117,35 +106,13 @@ async def watch(
     seconds: Annotated[float, Field(ge=0, le=1800, description="The longest to wait.")] = 45,
 ) -> Json:
     """Wait until a task lands or needs you, and show it. With no run: until its agent ends."""
-    with anyio.move_on_after(seconds):
-        while await _will_move(session, parse_task_id(task)):
-            await _next_change(session)
+    await by_hand.wait_for(session, parse_task_id(task), seconds)
     return await show_task(session, task)
-
-
-async def _will_move(session: Session, task: int) -> bool:
-    is_driven = coordinator_lock.driver_pid(session.config.home) is not None
-    now = await tasks.get(session.registry, task)
-    if is_driven:
-        in_review = (await session.project(now.project)).deliver == "review"
-        is_held = now.state is State.VERIFIED and (in_review or now.hold)
-        return not (now.finished or is_held or now.state in (State.BLOCKED, State.PARKED))
-    if now.state is State.WORKING:
-        await ipc.request(session, "collect")
-    return (await tasks.get(session.registry, task)).state is State.WORKING
-
-
-async def _next_change(session: Session) -> None:
-    """With no run, nothing writes to the registry until we collect."""
-    with anyio.move_on_after(_COLLECT_EVERY):
-        writes = changes(session.registry, every=0.05)
-        await anext(writes)
-        await anext(writes)
 
 
 async def verify(session: Session, task: TaskId) -> Json:
     """Run a claimed task's acceptance command on its work. Only a pass makes it `verified`."""
-    await steps.verify(session, [parse_task_id(task)])
+    await by_hand.verify(session, [parse_task_id(task)])
     return await show_task(session, task)
 
 
@@ -163,7 +130,7 @@ async def close_task(
 
 async def integrate(session: Session) -> Json:
     """Land the verified and closed tasks on the main branch, through the merge gate."""
-    return await steps.integrate(session)
+    return await by_hand.integrate(session)
 
 
 async def answer(session: Session, task: TaskId, text: str, seen: Seen = None) -> Json:
@@ -249,11 +216,11 @@ async def task_diff(session: Session, task: TaskId) -> Json:
     """The change that a task's latest work makes."""
     number = parse_task_id(task)
     # The token is taken first, so that it is never that of newer work than the diff shows.
-    seen = (await tasks.get(session.registry, number)).token
+    (shown,) = await by_hand.look_up(session, [number])
     change = await diff.task_diff(session, number, limit=_PATCH)
     if change["commit"]:
-        _diffs_shown[number] = seen
-    return change | {"seen": seen}
+        _diffs_shown[number] = shown.token
+    return change | {"seen": shown.token}
 
 
 async def search_notes(

@@ -33,7 +33,7 @@ class FleetScreen(LiveScreen):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.fleet: Json | None = None
-        self.tasks = TaskList(session.registry)
+        self.tasks = TaskList(session)
         self.filter = Input(placeholder="Filter by id, goal, command or project", compact=True)
         self.filter.cursor_blink = self.filter.display = False
         names = ("summary", "nothing", "preview", "hosts", "hosts-line", "needs")

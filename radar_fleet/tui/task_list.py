@@ -12,7 +12,7 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from radar_fleet.registry.database import Reader
+from radar_fleet.session import Session
 from radar_fleet.tui.look import strip, styled, toned
 from radar_fleet.views import Json
 from radar_fleet.views.board import GROUPS, badge, standing
@@ -37,9 +37,9 @@ class TaskList(ScrollView, can_focus=True):
     class Moved(Message):
         """The cursor may be on another task now."""
 
-    def __init__(self, db: Reader) -> None:
+    def __init__(self, session: Session) -> None:
         super().__init__()
-        self.db = db
+        self.db = session.registry
         self.search = ""
         self.now = 0.0
         self.cursor = 0

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from markupsafe import Markup
 
 from radar_fleet.registry import events
-from radar_fleet.registry.database import Reader
+from radar_fleet.session import Session
 from radar_fleet.views.chart import timeline_html
 from radar_fleet.views.period import default_since
 from radar_fleet.views.timeline import timeline
@@ -21,8 +21,9 @@ class Drawing(NamedTuple):
     good_until: float = 0
 
 
-async def redrawn(old: Drawing, db: Reader, link: str) -> Drawing:
+async def redrawn(old: Drawing, session: Session, link: str) -> Drawing:
     """`old`, unless something has happened since or its bars have visibly grown."""
+    db = session.registry
     now, last_event = time.time(), await events.last_id(db)
     if last_event == old.last_event and now < old.good_until:
         return old

@@ -24,7 +24,7 @@ async def board(site: Site, request: Request) -> Response:
     db = site.session.registry
     shown = [group for group in GROUPS.values() if group.name != "cancelled"]
     columns = [(group, await group.page(db, CARDS)) for group in shown]
-    site.chart = await redrawn(site.chart, db, site.url("/tasks/{task}"))
+    site.chart = await redrawn(site.chart, site.session, site.url("/tasks/{task}"))
     return await site.render("board.html", columns=columns, chart=site.chart)
 
 
