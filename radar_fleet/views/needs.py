@@ -1,11 +1,13 @@
 """Everything that waits for the user, each with the command that clears it."""
 
+from collections import Counter
 from typing import Any
 
 from radar_fleet import wording
 from radar_fleet.errors import RadarError
 from radar_fleet.model import Task, holds, task_name
 from radar_fleet.registry import events, fleet, outages, pauses, waiting
+from radar_fleet.registry.coordinator_lock import driver_pid
 from radar_fleet.registry.database import Reader
 from radar_fleet.registry.tally import unfinished
 from radar_fleet.session import Session
@@ -16,6 +18,9 @@ STRANDED_NAMED = 8
 STRANDED_COUNTED = 200
 ERRORS = 3
 OUTAGES = 8
+
+_WORK_TO_DO = "No coordinator is running, and there is work to do."
+_GAVE_UP = "The last run gave up on a problem below, and nothing is trying now. Mend it, then run:"
 
 
 def _need(kind: str, title: str, reason: str, fix: str, **more: Any) -> Json:
@@ -36,10 +41,10 @@ def stranded_line(need: Json) -> str:
 async def needs_you(
     session: Session, counts: dict[str, int], running: list[Json], limit: int | None
 ) -> Json:
-    """The most urgent `limit` needs of tasks, and all those of the fleet."""
+    """The most urgent `limit` needs of tasks, all those of the fleet, and what to run next."""
     db = session.registry
-    latch = await fleet.latch(db)
-    of_tasks, number = await _of_tasks(session, counts, latch, -1 if limit is None else limit)
+    latch, is_run = await fleet.latch(db), driver_pid(session.config.home) is not None
+    of_tasks, totals = await _of_tasks(session, counts, latch, -1 if limit is None else limit)
     stalls = [_stall(attempt) for attempt in running if attempt["stalled"]]
     listed = [*stalls, *of_tasks][:limit]
     behind = [
@@ -48,14 +53,30 @@ async def needs_you(
     ]
     stop = [_stop(latch, counts["parked"])] if latch else []
     resources = await _of_resources(session)
-    stuck = await _stuck(db) if counts["open"] else []
+    cannot_start = await waiting.cannot_start(db, ERRORS) if counts["open"] else []
+    stuck = [
+        _need("held", f"{count(number, 'task')} cannot start", hold.cause, hold.fix)
+        for hold, number in cannot_start
+        if not hold.is_reported  # or else a pause or a host has said why already
+    ]
     settings = [_settings(session.problem)] if session.problem else []
-    found = [*settings, *stop, *resources, *stuck, *listed, *behind, *await _troubles(db)]
+    failing = await _outages(db, is_run, has_work=bool(unfinished(counts)))
+    found = [*settings, *stop, *resources, *stuck, *listed, *behind, *failing, *await _errors(db)]
+
+    is_paused = any(need["kind"] == "pause" for need in resources)
+    ready = await waiting.any_ready(db, unless_held=is_paused)  # a run would meet the pause again
+    at_gate = counts["claimed"] + counts["verified"] + counts["closed"]
+    can_move = running or ready or at_gate > totals["review"] + totals["held"]
+    next_reason = None
+    if can_move and not is_run and not latch:
+        next_reason = _GAVE_UP if failing or (cannot_start and not is_paused) else _WORK_TO_DO
     return {
         "needs_you": found,
-        "needs_more": number + len(stalls) - len(listed),
+        "needs_more": totals.total() + len(stalls) - len(listed),
         # A host that is down holds nothing up once every task is finished.
-        "waits": bool(behind or number or (found and unfinished(counts))),
+        "waits": bool(behind or totals.total() or (found and unfinished(counts))),
+        "next": next_reason and "radar run",
+        "next_reason": next_reason,
     }
 
 
@@ -91,29 +112,25 @@ async def _of_resources(session: Session) -> list[Json]:
     return found
 
 
-async def _stuck(db: Reader) -> list[Json]:
-    """Open tasks that nothing will start, unless a pause or a host has said why already."""
+async def _outages(db: Reader, is_run: bool, has_work: bool) -> list[Json]:
+    then = "the run keeps trying" if is_run else "the next run tries again"
+    free = f"Nothing is charged for this, and {then}."
     return [
-        _need("held", f"{count(number, 'task')} cannot start", hold.cause, hold.fix)
-        for hold, number in await waiting.cannot_start(db, ERRORS)
-        if not hold.is_reported
-    ]
-
-
-async def _troubles(db: Reader) -> list[Json]:
-    then = "Nothing is charged for this, and a run keeps trying."
-    failing = [
-        _need("outage", wording.failed_job(job), f"{cause} {then}", "radar run")
+        _need("outage", wording.failed_job(job), f"{free} The cause: {cause}", "radar run")
         for job, cause, _ in (await outages.current(db))[:OUTAGES]
+        if has_work or job.step in ("publish", "chore")  # the others' tasks have been cancelled
     ]
+
+
+async def _errors(db: Reader) -> list[Json]:
     errors = list(dict.fromkeys(await events.errors_of_last_run(db)))[:ERRORS]
-    return failing + [_need("error", "the last run met an error", e, "radar run") for e in errors]
+    return [_need("error", "the last run met an error", error, "radar run") for error in errors]
 
 
 async def _of_tasks(
     session: Session, counts: dict[str, int], latch: str | None, limit: int
-) -> tuple[list[Json], int]:
-    """The first needs of tasks, and how many there are in all. A limit of -1 is none."""
+) -> tuple[list[Json], Counter[str]]:
+    """The first needs of tasks, and how many each category has. A limit of -1 is none."""
     db = session.registry
     projects = (await session.projects()).values() if counts["verified"] else ()
     review = [project.name for project in projects if project.deliver == "review"]
@@ -126,14 +143,14 @@ async def _of_tasks(
         "parked": 0 if latch else counts["parked"],
     }
     found: list[Json] = []
-    total = 0
+    totals: Counter[str] = Counter()
     for kind, number in known.items():
         if number := await waiting.number_of(db, kind, review) if number is None else number:
-            total += number
-            room = limit if limit < 0 else limit - len(found)
-            for task in await waiting.first_of(db, kind, review, room):
+            totals[kind] = number
+            left = limit if limit < 0 else limit - len(found)
+            for task in await waiting.first_of(db, kind, review, left):
                 found.append(_of_task(kind, task) | await _stranded(db, task.id))
-    return sorted(found, key=lambda need: need["kind"] != "question"), total
+    return sorted(found, key=lambda need: need["kind"] != "question"), totals
 
 
 def _of_task(kind: str, task: Task) -> Json:

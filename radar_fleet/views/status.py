@@ -4,7 +4,7 @@ import time
 from collections import Counter
 
 from radar_fleet.model import Pause, Resource
-from radar_fleet.registry import fleet, pauses, waiting
+from radar_fleet.registry import fleet, pauses
 from radar_fleet.registry.coordinator_lock import driver_pid
 from radar_fleet.registry.tally import headline, tally
 from radar_fleet.session import Session
@@ -24,20 +24,13 @@ async def overview(session: Session, since: float | None, limit: int | None) -> 
     live = list((await running(db)).values())
     latch, tick_at = await fleet.latch(db), await fleet.last_tick(db)
     pid = driver_pid(session.config.home)
-    needs = await needs_you(session, counts, live, limit)
-    is_paused = any(need["kind"] == "pause" for need in needs["needs_you"])
-    ready = await waiting.any_ready(db, unless_held=is_paused)  # a run would meet the pause again
-    in_review = sum(need["kind"] == "review" for need in needs["needs_you"])
-    can_move = live or counts["claimed"] or counts["closed"] or ready
-    can_move = can_move or counts["verified"] > in_review + needs["needs_more"]
     return {
         "now": time.time(),
         "headline": headline(counts),
         "counts": counts,
         "stop": latch,
         "driver": None if pid is None else {"pid": pid, "tick_at": tick_at},
-        **needs,
-        "next": "radar run" if can_move and pid is None and not latch else None,
+        **await needs_you(session, counts, live, limit),
         "running": live,
     }
 

@@ -56,7 +56,7 @@ def _bar(counts: Json, room: int) -> list[Span]:
 
 def add_next(page: Page, view: Json) -> None:
     if view["next"]:
-        page.text("No coordinator is running, and there is work to do.", "yellow")
+        page.text(view["next_reason"], "yellow")
         page.command(view["next"])
 
 
