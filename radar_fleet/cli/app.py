@@ -1,10 +1,12 @@
-"""The table of commands. A command's module is imported only when the command is used."""
+"""The table of commands, and their help. A module is imported only when its command is used."""
 
+import functools
 import importlib
 import inspect
 import io
 import os
 import sys
+from collections.abc import Awaitable, Callable, Iterator
 from typing import Annotated, Any
 
 import typer
@@ -15,7 +17,7 @@ from radar_fleet.cli.common import warn
 from radar_fleet.errors import RadarError, UsageError
 
 COMMANDS = {
-    "init": "init_command:init",
+    "init": "project_commands:init",
     "doctor": "doctor_command:doctor",
     "demo": "demo_command:demo",
     "project add": "project_commands:add",
@@ -50,19 +52,19 @@ COMMANDS = {
     "stop": "control_commands:stop",
     "go": "control_commands:go",
     "status": "status_command:status",
-    "logs": "logs_command:logs",
-    "inspect": "inspect_command:inspect",
+    "logs": "attempt_commands:logs",
+    "inspect": "attempt_commands:inspect",
     "recover": "control_commands:recover",
     "report": "report_command:report",
-    "ui": "ui_command:ui",
-    "web": "web_command:web",
+    "ui": "face_commands:ui",
+    "web": "face_commands:web",
     "gc": "step_commands:gc",
     "memory add": "memory_commands:add",
     "memory list": "memory_commands:list_notes",
     "memory search": "memory_commands:search",
-    "mcp": "mcp_command:mcp",
-    "setup": "setup_command:setup",
-    "help": "help_command:show_help",
+    "mcp": "face_commands:mcp",
+    "setup": "face_commands:setup",
+    "help": "app:show_help",
 }
 
 GROUPS = {
@@ -109,10 +111,33 @@ class Commands(TyperGroup):
             return Commands(f"{name} ", name=cmd_name, help=_keep_example(GROUPS[name]))
         module, _, attribute = COMMANDS[name].partition(":")
         function = getattr(importlib.import_module(f"radar_fleet.cli.{module}"), attribute)
+        if inspect.iscoroutinefunction(function):
+            function = _with_session(function)
         single = typer.Typer(add_completion=False, rich_markup_mode=None)
         text = _keep_example(inspect.getdoc(function) or "")
         single.command(cmd_name, cls=_StrictCommand, help=text)(function)
         return typer.main.get_command(single)
+
+
+def _with_session(command: Callable[..., Awaitable[int | None]]) -> Callable[..., None]:
+    """Make a typer command of `async def f(session, ...)`, which may return its exit code."""
+    # The commands that need no session start sooner without these.
+    import asyncio
+
+    from radar_fleet.session import open_session
+
+    async def in_session(arguments: dict[str, Any]) -> int | None:
+        async with open_session() as session:
+            return await command(session, **arguments)
+
+    @functools.wraps(command)
+    def blocking(**arguments: Any) -> None:
+        if code := asyncio.run(in_session(arguments)):
+            raise typer.Exit(code)
+
+    _, *parameters = inspect.signature(command).parameters.values()
+    blocking.__dict__["__signature__"] = inspect.Signature(parameters)
+    return blocking
 
 
 def _keep_example(text: str) -> str:
@@ -145,6 +170,36 @@ def build_app() -> Any:
     app = typer.Typer(cls=Commands, rich_markup_mode=None, context_settings=_SETTINGS)
     app.callback()(_root)
     return typer.main.get_command(app)
+
+
+def show_help(
+    command: Annotated[list[str] | None, typer.Argument(metavar="[COMMAND]")] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Every command, in full.")] = False,
+) -> None:
+    """Show the help of one command, or of all.
+
+    Example:
+      radar help task new
+    """
+    if everything:
+        print("\n\n\n".join(text for _, text in all_help()))
+    else:
+        print(_help_of(command or []))
+
+
+def all_help() -> Iterator[tuple[str, str]]:
+    return ((name, _help_of(name.split())) for name in COMMANDS)
+
+
+def _help_of(words: list[str]) -> str:
+    command = build_app()
+    settings = {"terminal_width": 96, **command.context_settings}
+    context: Any = command.context_class(command, info_name="radar", **settings)
+    for word in words:
+        if not hasattr(command, "commands") or not (command := command.get_command(context, word)):
+            raise UsageError(f"There is no command {' '.join(words)}.", "`radar help` lists them.")
+        context = command.context_class(command, info_name=word, parent=context)
+    return str(command.get_help(context))
 
 
 def _check_arguments(arguments: list[str]) -> None:

@@ -1,59 +1,35 @@
-"""What every command shares: its session, its usual parameters and its way of printing."""
+"""What every command shares: its usual parameters and its way of printing."""
 
-import functools
-import inspect
 import json
 import sys
-from collections.abc import Callable, Coroutine
+from collections.abc import Iterable
 from typing import Annotated, Any
 
-import typer
+from typer import Argument, Option
 
 from radar_fleet.errors import UsageError
+from radar_fleet.system.terminal import plain
 
 NEEDS_YOU = 3  # the exit code when work waits for the user
 _STDIN_LIMIT = 1_000_000  # bytes: room for the longest goal in any script
 
 
 def _task_ids(incomplete: str) -> list[tuple[str, str]]:
-    from radar_fleet.cli.completion import task_ids
+    from radar_fleet.cli.completion import task_ids  # it would slow `radar --version` down
 
     return task_ids(incomplete)
 
 
-Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
 TaskId = Annotated[
-    str, typer.Argument(metavar="T", help="A task's id, such as T12.", autocompletion=_task_ids)
+    str, Argument(metavar="T", help="A task's id, such as T12.", autocompletion=_task_ids)
 ]
-Reason = Annotated[str | None, typer.Option(metavar="TEXT", help="Why, for the record.")]
+Reason = Annotated[str | None, Option(metavar="TEXT", help="Why, for the record.")]
+AttemptName = Annotated[str | None, Option(metavar="N", help="One attempt, such as 2 or T12.2.")]
+All = Annotated[bool, Option("--all", help="Leave nothing out.")]
 ProjectName = Annotated[
-    str | None,
-    typer.Option("--project", metavar="P", help="By default, the repository that you are in."),
+    str | None, Option(metavar="P", help="By default, the repository that you are in.")
 ]
-
-
-def with_session(command: Callable[..., Coroutine[Any, Any, int | None]]) -> Callable[..., None]:
-    """Make a typer command of `async def f(session, ...)`, which may return its exit code."""
-
-    async def in_session(arguments: dict[str, Any]) -> int | None:
-        from radar_fleet.session import open_session
-
-        async with open_session() as session:
-            return await command(session, **arguments)
-
-    @functools.wraps(command)
-    def blocking(**arguments: Any) -> None:
-        import asyncio
-
-        if code := asyncio.run(in_session(arguments)):
-            raise typer.Exit(code)
-
-    signature = inspect.signature(command)
-    _, *parameters = signature.parameters.values()
-    blocking.__dict__["__signature__"] = signature.replace(parameters=parameters)
-    blocking.__annotations__ = {p.name: p.annotation for p in parameters}
-    del blocking.__dict__["__wrapped__"]
-    return blocking
 
 
 def or_stdin(*values: str | None) -> list[Any]:
@@ -80,15 +56,16 @@ def print_json(data: Any) -> None:
 
 def say(text: str) -> None:
     """Print text that may hold a user's or an agent's words."""
-    from radar_fleet.views.text import plain
-
     print(plain(text))
 
 
 def warn(text: str) -> None:
-    from radar_fleet.views.text import plain
-
     print(plain(text), file=sys.stderr)
+
+
+def warn_of(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        warn(f"Warning: {warning}")
 
 
 def emit(data: Any, as_json: bool, text: str) -> None:

@@ -2,23 +2,22 @@
 
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
-from radar_fleet.cli.common import Json, TaskId, emit, with_session
+from radar_fleet.cli.common import Json, TaskId, emit
 from radar_fleet.errors import UsageError
 from radar_fleet.model import parse_task_id
 from radar_fleet.operations import control
 from radar_fleet.session import Session
 
-OneTask = Annotated[str | None, typer.Argument(metavar="[T]", help="Only this task.")]
+OneTask = Annotated[str | None, Argument(metavar="[T]", help="Only this task.")]
 
 
-@with_session
 async def stop(
     session: Session,
     task: OneTask = None,
     drain: Annotated[
-        bool, typer.Option("--drain", help="Let running work finish and land; start nothing.")
+        bool, Option("--drain", help="Let running work finish and land; start nothing.")
     ] = False,
     as_json: Json = False,
 ) -> None:
@@ -33,7 +32,6 @@ async def stop(
     emit(done, as_json, done["text"])
 
 
-@with_session
 async def go(session: Session, task: OneTask = None, as_json: Json = False) -> None:
     """Lift a STOP and every pause, and list what can continue.
 
@@ -44,7 +42,6 @@ async def go(session: Session, task: OneTask = None, as_json: Json = False) -> N
     emit(done, as_json, done["text"])
 
 
-@with_session
 async def recover(session: Session, task: TaskId, as_json: Json = False) -> None:
     """End a task's attempt, save its tree and start again from there. It costs no attempt.
 

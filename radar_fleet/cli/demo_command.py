@@ -10,7 +10,8 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
+import tomlkit
+from typer import Option
 
 from radar_fleet.cli.common import NEEDS_YOU, say
 from radar_fleet.environment import sandbox
@@ -28,7 +29,7 @@ On T4 it has a question for you."""
 
 
 def demo(
-    keep: Annotated[bool, typer.Option("--keep", help="Keep its folder, to look around.")] = False,
+    keep: Annotated[bool, Option("--keep", help="Keep its folder, to look around.")] = False,
 ) -> None:
     """Watch scripted agents go through the real loop. Nothing of yours is touched.
 
@@ -91,8 +92,6 @@ def _make_repository(git: Git, files: dict[str, str]) -> None:
 
 
 def _configure(home: Path, agents: dict[str, str]) -> None:
-    import tomlkit
-
     settings: dict[str, object] = {
         "agent_order": list(agents),
         "agents": {name: {"command": command} for name, command in agents.items()},

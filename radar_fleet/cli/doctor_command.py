@@ -3,26 +3,23 @@
 import itertools
 import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
-import typer
+from typer import Option
 
-from radar_fleet.cli.common import Json, emit, warn, with_session
+from radar_fleet.cli.common import Json, emit, warn
+from radar_fleet.operations.doctor.laptop_checks import Finding
 from radar_fleet.session import Session
-
-if TYPE_CHECKING:
-    from radar_fleet.operations.doctor.laptop_checks import Finding
+from radar_fleet.views.text import count
 
 
-@with_session
 async def doctor(
     session: Session,
     project: Annotated[
-        str | None,
-        typer.Option(metavar="P", help="Also run its setup and check, on each host and here."),
+        str | None, Option(metavar="P", help="Also run its setup and check, on each host and here.")
     ] = None,
     host: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Check this host, not all of them.")
+        list[str] | None, Option(metavar="NAME", help="Check this host, not all of them.")
     ] = None,
     as_json: Json = False,
 ) -> int:
@@ -31,8 +28,7 @@ async def doctor(
     Example:
       radar doctor --project shop
     """
-    from radar_fleet.operations.doctor.all_checks import check_everything
-    from radar_fleet.views.text import count
+    from radar_fleet.operations.doctor.all_checks import check_everything  # slow to load
 
     if project and sys.stderr.isatty():
         warn(f"Running the setup and check of {project}, here and then on each host...")
@@ -46,7 +42,7 @@ async def doctor(
     return 1 if failures else 0
 
 
-def listed(findings: Sequence["Finding"]) -> str:
+def listed(findings: Sequence[Finding]) -> str:
     width = max((len(finding.check) for finding in findings), default=0)
     margin = "\n" + " " * (width + 10)
     lines = []

@@ -5,49 +5,53 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
+from typer import Argument, Option
 
-from radar_fleet.cli.common import Json, emit, say, warn, with_session
+from radar_fleet.cli.common import Json, emit, say, warn
 from radar_fleet.cli.doctor_command import listed
 from radar_fleet.errors import RadarError
+from radar_fleet.hosts.inventory import read_inventory
+from radar_fleet.operations.hosts import remove_host, roster, set_drain
 from radar_fleet.session import Session
+from radar_fleet.views.text import count
 
+# SSH is slow to load, so only the commands that connect import it.
 if TYPE_CHECKING:
     from radar_fleet.hosts.keys import Offer
     from radar_fleet.operations.new_host import Added, Confirm
 
-Name = Annotated[str, typer.Argument(metavar="NAME", help="The host's name in config.toml.")]
+Name = Annotated[str, Argument(metavar="NAME", help="The host's name in config.toml.")]
 SshConfig = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Instead of ~/.ssh/config.", show_default=False)
+    Path | None, Option(metavar="FILE", help="Instead of ~/.ssh/config.", show_default=False)
 ]
 Fingerprints = Annotated[
     list[str] | None,
-    typer.Option("--fingerprint", metavar="SHA256:...", help="Trust a new host key if it is this."),
+    Option("--fingerprint", metavar="SHA256:...", help="Trust a new host key if it is this."),
 ]
 
 
-@with_session
 async def add(
     session: Session,
     name: Name,
     dest: Annotated[
-        str | None, typer.Argument(metavar="[DEST]", help="What you give to ssh; else NAME.")
+        str | None, Argument(metavar="[DEST]", help="What you give to ssh; else NAME.")
     ] = None,
     ssh_config: SshConfig = None,
     fingerprints: Fingerprints = None,
     slots: Annotated[
-        int | None, typer.Option(metavar="N", help="Attempts at once; else by its CPUs and memory.")
+        int | None, Option(metavar="N", help="Attempts at once; else by its CPUs and memory.")
     ] = None,
     folder: Annotated[
-        str | None, typer.Option("--dir", metavar="DIR", help="The worker's folder there.")
+        str | None, Option("--dir", metavar="DIR", help="The worker's folder there.")
     ] = None,
     python: Annotated[
-        str | None, typer.Option(metavar="PROGRAM", help="A Python 3.10 or newer there.")
+        str | None, Option(metavar="PROGRAM", help="A Python 3.10 or newer there.")
     ] = None,
     transport: Annotated[
-        Literal["asyncssh", "openssh"] | None, typer.Option(help="By default, the one that works.")
+        Literal["asyncssh", "openssh"] | None, Option(help="By default, the one that works.")
     ] = None,
     launcher: Annotated[
-        Literal["process", "systemd", "slurm"] | None, typer.Option(help="How attempts start.")
+        Literal["process", "systemd", "slurm"] | None, Option(help="How attempts start.")
     ] = None,
     as_json: Json = False,
 ) -> None:
@@ -62,7 +66,9 @@ async def add(
     from radar_fleet.operations.new_host import add_host
 
     added = await add_host(
-        *(session, name, _confirmer(fingerprints or [])),
+        session,
+        name,
+        _confirmer(fingerprints or []),
         ssh=dest,
         ssh_config=ssh_config,
         slots=slots,
@@ -74,14 +80,13 @@ async def add(
     emit(_described(added), as_json, _told(added))
 
 
-@with_session
 async def import_inventory(
     session: Session,
-    file: Annotated[Path, typer.Argument(metavar="INVENTORY", help="In any of Ansible's formats.")],
+    file: Annotated[Path, Argument(metavar="INVENTORY", help="In any of Ansible's formats.")],
     group: Annotated[
-        str | None, typer.Option(metavar="G", help="By default radar_hosts, or else all.")
+        str | None, Option(metavar="G", help="By default radar_hosts, or else all.")
     ] = None,
-    user: Annotated[str | None, typer.Option(metavar="U", help="The account to log in to.")] = None,
+    user: Annotated[str | None, Option(metavar="U", help="The account to log in to.")] = None,
     ssh_config: SshConfig = None,
     fingerprints: Fingerprints = None,
     as_json: Json = False,
@@ -91,15 +96,13 @@ async def import_inventory(
     Example:
       radar host import ansible/inventory.yml
     """
-    from radar_fleet.hosts.inventory import read_inventory
     from radar_fleet.operations.new_host import add_host
 
     confirm, hosts, failed = _confirmer(fingerprints or []), [], {}
     for entry in read_inventory(file, group, user):
         if entry.ignored:
-            warn(
-                f"{entry.name}: not using {', '.join(entry.ignored)}. Put that in your SSH config."
-            )
+            ignored = ", ".join(entry.ignored)
+            warn(f"{entry.name}: not using {ignored}. Put that in your SSH config.")
         try:
             added = await add_host(
                 session, entry.name, confirm, ssh=entry.ssh, ssh_config=ssh_config
@@ -116,15 +119,12 @@ async def import_inventory(
     return 1 if failed else 0
 
 
-@with_session
 async def list_hosts(session: Session, as_json: Json = False) -> None:
     """List the hosts as they were last seen. `radar doctor` takes a fresh look.
 
     Example:
       radar host list
     """
-    from radar_fleet.operations.hosts import roster
-
     hosts = await roster(session)
     rows = [("HOST", "SSH", "BUSY", "AGENTS", "STATE")]
     for host in hosts:
@@ -136,11 +136,10 @@ async def list_hosts(session: Session, as_json: Json = False) -> None:
     emit(hosts, as_json, "\n".join(lines))
 
 
-@with_session
 async def drain(
     session: Session,
     name: Name,
-    undo: Annotated[bool, typer.Option("--undo", help="Let it take work again.")] = False,
+    undo: Annotated[bool, Option("--undo", help="Let it take work again.")] = False,
     as_json: Json = False,
 ) -> None:
     """Start nothing new on a host. What runs there finishes.
@@ -148,20 +147,17 @@ async def drain(
     Example:
       radar host drain build1
     """
-    from radar_fleet.operations.hosts import set_drain
-
     busy = await set_drain(session, name, not undo)
     left = f" Still to finish there: {', '.join(busy)}." if busy else ""
     text = f"{name} takes work again." if undo else f"{name} takes no new work.{left}"
     emit({"name": name, "drain": not undo, "attempts": busy}, as_json, text)
 
 
-@with_session
 async def remove(
     session: Session,
     name: Name,
     force: Annotated[
-        bool, typer.Option("--force", help="Although it holds work, as when it is gone for good.")
+        bool, Option("--force", help="Although it holds work, as when it is gone for good.")
     ] = False,
     as_json: Json = False,
 ) -> None:
@@ -170,8 +166,6 @@ async def remove(
     Example:
       radar host remove build1
     """
-    from radar_fleet.operations.hosts import remove_host
-
     host = await remove_host(session, name, force)
     text = f"Removed {name}. Its folder {host.dir} is still there."
     if any(other.is_local for other in session.config.hosts.values()):
@@ -207,8 +201,6 @@ def _described(added: "Added") -> dict[str, Any]:
 
 
 def _told(added: "Added") -> str:
-    from radar_fleet.views.text import count
-
     host = added.host
     ready = all(finding.level != "fail" for finding in added.findings)
     verdict = "is ready" if ready else "needs the fixes above before it can work"

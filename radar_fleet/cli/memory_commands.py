@@ -1,28 +1,26 @@
 """`radar memory`: adding, listing and searching notes."""
 
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
 from radar_fleet.cli.common import Json, emit, print_json, say, warn
 from radar_fleet.config import radar_home
-
-if TYPE_CHECKING:
-    from radar_fleet.memory.search import Found
+from radar_fleet.memory import search as searching
+from radar_fleet.memory.notes import SIZE_LIMIT, add_note
 
 InProject = Annotated[
-    str | None,
-    typer.Option("--project", metavar="P", help="Only this project's notes and the global ones."),
+    str | None, Option(metavar="P", help="Only this project's notes and the global ones.")
 ]
 
 
 def add(
-    text: Annotated[list[str], typer.Argument(help="The note, or - to read it from stdin.")],
+    text: Annotated[list[str], Argument(help="The note, or - to read it from stdin.")],
     scope: Annotated[
-        str, typer.Option(help="global, a project (shop), or paths in one (shop:src/billing).")
+        str, Option(help="global, a project (shop), or paths in one (shop:src/billing).")
     ] = "global",
-    source: Annotated[str, typer.Option(help="Where it comes from.")] = "by hand",
+    source: Annotated[str, Option(help="Where it comes from.")] = "by hand",
     as_json: Json = False,
 ) -> None:
     """Keep a decision or a lesson for the agents whose work it bears on.
@@ -30,8 +28,6 @@ def add(
     Example:
       radar memory add "Prices are whole cents, never floats" --scope shop:src/billing
     """
-    from radar_fleet.memory.notes import SIZE_LIMIT, add_note
-
     note = " ".join(text)
     if note == "-":
         note = sys.stdin.buffer.read(SIZE_LIMIT + 1).decode("utf-8-sig", errors="replace")
@@ -45,19 +41,17 @@ def list_notes(project: InProject = None, as_json: Json = False) -> None:
     Example:
       radar memory list --project shop
     """
-    from radar_fleet.memory import search
-
-    found = search.list_notes(radar_home(), project)
+    found = searching.list_notes(radar_home(), project)
     _show(found, "", as_json, "No notes yet. `radar memory add TEXT` adds one.")
 
 
 def search(
-    words: Annotated[list[str], typer.Argument(help="Punctuation in them is only text.")],
+    words: Annotated[list[str], Argument(help="Punctuation in them is only text.")],
     local: Annotated[
-        bool, typer.Option("--local", help="Search this machine's notes (the default).")
+        bool, Option("--local", help="Search this machine's notes (the default).")
     ] = True,
     project: InProject = None,
-    limit: Annotated[int, typer.Option(min=1, max=100_000, help="The most to show.")] = 10,
+    limit: Annotated[int, Option(min=1, max=100_000, help="The most to show.")] = 10,
     as_json: Json = False,
 ) -> None:
     """Find notes, best first, whatever their letter case or accents.
@@ -65,18 +59,15 @@ def search(
     Example:
       radar memory search --local rounding of prices
     """
-    from radar_fleet.memory.search import search_notes
-
     sought = " ".join(words)
-    _show(search_notes(radar_home(), sought, project, limit), sought, as_json, "No note matches.")
+    found = searching.search_notes(radar_home(), sought, project, limit)
+    _show(found, sought, as_json, "No note matches.")
 
 
-def _show(found: "Found", sought: str, as_json: bool, if_none: str) -> None:
-    from radar_fleet.memory.search import describe
-
+def _show(found: searching.Found, sought: str, as_json: bool, if_none: str) -> None:
     for problem in found.malformed:
         warn(f"Skipped a note: {problem}")
-    notes = [describe(note, sought) for note in found.notes]
+    notes = [searching.describe(note, sought) for note in found.notes]
     if as_json:
         print_json(notes)
     else:

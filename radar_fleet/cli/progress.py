@@ -8,6 +8,7 @@ import anyio
 from radar_fleet.cli.screen import has_colour, is_terminal, new_page, print_page
 from radar_fleet.registry.events import changes, last_id
 from radar_fleet.session import Session
+from radar_fleet.views import Json
 from radar_fleet.views.page import Page
 from radar_fleet.views.status import status
 from radar_fleet.views.status_page import add_pauses, add_progress, add_running
@@ -27,49 +28,49 @@ _STYLES = {
 }
 
 
-async def show_progress(session: Session, since: float | None = None) -> None:
+async def show_progress(session: Session, since: float) -> None:
     """Runs until it is cancelled. A reader that leaves or stops reading never holds up the run."""
-    feed = _Feed(session)
     with suppress(BrokenPipeError):
         if is_terminal():
-            await _live(feed, since)
+            await _live(session, since)
         else:
-            await feed.follow(lambda page: anyio.to_thread.run_sync(print_page, page))
+            await _follow(session, lambda page: anyio.to_thread.run_sync(print_page, page))
 
 
-class _Feed:
-    def __init__(self, session: Session) -> None:
-        self.session = session
-        self.seen = 0
+async def _follow(
+    session: Session, show: Callable[[Page], Awaitable[None]], at_least: float | None = None
+) -> None:
+    db = session.registry
+    with anyio.CancelScope(shield=True):
+        seen = await last_id(db)
 
-    async def follow(
-        self, show: Callable[[Page], Awaitable[None]], at_least: float | None = None
-    ) -> None:
-        db = self.session.registry
-        with anyio.CancelScope(shield=True):
-            self.seen = await last_id(db)
-        try:
-            async for _ in changes(db, at_least=at_least):
-                await self._show_news(show)
-        except anyio.get_cancelled_exc_class():
-            await self._show_news(show)
-            raise
-
-    async def _show_news(self, show: Callable[[Page], Awaitable[None]]) -> None:
+    async def show_news() -> None:
+        nonlocal seen
         page = new_page()
         with anyio.CancelScope(shield=True):
-            while batch := await events(self.session.registry, after=self.seen, limit=BATCH):
-                self.seen = batch[-1]["id"]
+            while batch := await events(db, after=seen, limit=BATCH):
+                seen = batch[-1]["id"]
                 for event in batch:
-                    if event["kind"] not in _QUIET:
-                        kind, text = event["kind"], event["text"]
-                        text += f": {event['title']}" if kind in ("dispatched", "landed") else ""
-                        when, task = (clock(event["at"]), "dim"), (event["task"] or "", "bold")
-                        page.row(when, task, (text, _STYLES.get(kind, "")))
+                    _add_event(page, event)
             await show(page)
 
+    try:
+        async for _ in changes(db, at_least=at_least):
+            await show_news()
+    except anyio.get_cancelled_exc_class():
+        await show_news()
+        raise
 
-async def _live(feed: _Feed, since: float | None) -> None:
+
+def _add_event(page: Page, event: Json) -> None:
+    if (kind := event["kind"]) not in _QUIET:
+        text = event["text"] + (f": {event['title']}" if kind in ("dispatched", "landed") else "")
+        when, task = (clock(event["at"]), "dim"), (event["task"] or "", "bold")
+        page.row(when, task, (text, _STYLES.get(kind, "")))
+
+
+async def _live(session: Session, since: float) -> None:
+    # These are slow to load, and only a terminal needs them.
     from rich.console import Console
     from rich.live import Live
     from rich.text import Text
@@ -85,7 +86,7 @@ async def _live(feed: _Feed, since: float | None) -> None:
             console.print(text(news))
 
     async def show(news: Page) -> None:
-        now, summary = await status(feed.session, limit=0, since=since), new_page()
+        now, summary = await status(session, limit=0, since=since), new_page()
         summary.lines.append([])
         add_progress(summary, now)
         add_running(summary, now, max(console.height // 2 - 4, 1))
@@ -93,4 +94,4 @@ async def _live(feed: _Feed, since: float | None) -> None:
         await anyio.to_thread.run_sync(draw, news, summary)
 
     with Live(console=console, auto_refresh=False, transient=True) as live:
-        await feed.follow(show, at_least=5)
+        await _follow(session, show, at_least=5)

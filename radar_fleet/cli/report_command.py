@@ -3,15 +3,17 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Option
 
-from radar_fleet.cli.common import Json, print_json, say, with_session
-from radar_fleet.cli.screen import All, new_page, print_page
+from radar_fleet.cli.common import All, Json, print_json, say
+from radar_fleet.cli.screen import printed_page
 from radar_fleet.errors import RadarError, UsageError
 from radar_fleet.session import Session
 from radar_fleet.views import report as view
+from radar_fleet.views.documents import report_html, report_markdown
 from radar_fleet.views.period import parse_since
 from radar_fleet.views.report_page import report_page
+from radar_fleet.views.timeline import timeline
 
 LISTED = 50  # items in each list of the text
 LISTED_IN_DOCUMENT = 500
@@ -28,24 +30,21 @@ async def print_report(
     if as_json:
         print_json(found)
     else:
-        page = new_page()
-        report_page(page, found, limit)
-        print_page(page)
+        with printed_page() as page:
+            report_page(page, found, limit)
     return bool(found["waits"])
 
 
-@with_session
 async def report(
     session: Session,
     since: Annotated[
         str | None,
-        typer.Option(metavar="TIME", help="12h, 22:00, a date or all. By default, the last day."),
+        Option(metavar="TIME", help="12h, 22:00, a date or all. By default, the last day."),
     ] = None,
     everything: All = False,
-    markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown.")] = False,
+    markdown: Annotated[bool, Option("--markdown", help="Print Markdown.")] = False,
     html: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Write one self-contained page, with a timeline."),
+        Path | None, Option(metavar="FILE", help="Write one self-contained page, with a timeline.")
     ] = None,
     as_json: Json = False,
 ) -> None:
@@ -59,9 +58,6 @@ async def report(
         raise UsageError(f"{chosen[0]} and {chosen[1]} would both be printed.", "Choose one.")
     start = None if since is None else parse_since(since)
     if html or markdown:
-        from radar_fleet.views.documents import report_html, report_markdown
-        from radar_fleet.views.timeline import timeline
-
         found = await view.report(session, start, None if everything else LISTED_IN_DOCUMENT)
         if html:
             _write(html, report_html(found, await timeline(session.registry, found["since"])))

@@ -8,11 +8,13 @@ from pathlib import Path
 from typing import Annotated
 
 import anyio
-import typer
+from typer import Argument, Option
 
-from radar_fleet.cli.common import NEEDS_YOU, Json, ProjectName, emit, warn, with_session
+from radar_fleet.cli.common import NEEDS_YOU, Json, ProjectName, emit, say, warn, warn_of
+from radar_fleet.cli.progress import show_progress
+from radar_fleet.cli.report_command import print_report
 from radar_fleet.errors import UsageError, first_error
-from radar_fleet.operations import runs
+from radar_fleet.operations import by_hand, runs
 from radar_fleet.session import Session
 from radar_fleet.views.attempt_objects import running
 from radar_fleet.views.text import count
@@ -20,25 +22,22 @@ from radar_fleet.views.text import count
 INTERRUPTED = 130
 
 
-@with_session
 async def run(
     session: Session,
     file: Annotated[
-        Path | None, typer.Argument(metavar="[FILE]", help="A feature list to import first.")
+        Path | None, Argument(metavar="[FILE]", help="A feature list to import first.")
     ] = None,
-    watch: Annotated[bool, typer.Option("--watch", help="Stay, and take up new tasks.")] = False,
-    detach: Annotated[bool, typer.Option("--detach", help="Run in the background.")] = False,
-    until: Annotated[
-        str | None, typer.Option(metavar="TIME", help="End by 07:00, or after 8h.")
-    ] = None,
+    watch: Annotated[bool, Option("--watch", help="Stay, and take up new tasks.")] = False,
+    detach: Annotated[bool, Option("--detach", help="Run in the background.")] = False,
+    until: Annotated[str | None, Option(metavar="TIME", help="End by 07:00, or after 8h.")] = None,
     project: ProjectName = None,
     accept: Annotated[
-        str | None, typer.Option(metavar="CMD", help="For FILE's items that have no command.")
+        str | None, Option(metavar="CMD", help="For FILE's items that have no command.")
     ] = None,
     parallel: Annotated[
-        bool, typer.Option("--parallel", help="FILE's items need not run in order.")
+        bool, Option("--parallel", help="FILE's items need not run in order.")
     ] = False,
-    detached: Annotated[bool, typer.Option("--detached", hidden=True)] = False,
+    detached: Annotated[bool, Option("--detached", hidden=True)] = False,
     as_json: Json = False,
 ) -> int:
     """Dispatch, collect, verify and land, until nothing can move. Then print the report.
@@ -51,13 +50,13 @@ async def run(
     if file is None and (project or accept or parallel):
         raise UsageError("--project, --accept and --parallel are for a list.", "Name its FILE.")
     end = None if until is None else runs.parse_until(until)
-    for warning in await runs.check(session, watch):
-        warn(f"Warning: {warning}")
+    warn_of(await runs.check(session, watch))
     listed = None
     if file:
-        from radar_fleet.cli.task_import import import_file
+        from radar_fleet.cli.task_import import import_file  # slow to load
 
-        listed = await import_file(session, file, project, accept, parallel, quiet=as_json)
+        imported = await import_file(session, file, project, accept, parallel, quiet=as_json)
+        listed = [item.task for item in imported.items if item.task]
     if detach:
         started = await runs.detach(session.config, watch, end)
         said = "Running in the background (pid {pid}), with its output in {log}.".format(**started)
@@ -78,8 +77,6 @@ async def run(
 async def _until_signal(
     session: Session, watch: bool, end: float | None, detached: bool, since: float, quiet: bool
 ) -> int | None:
-    from radar_fleet.cli.progress import show_progress
-
     caught = None
 
     async def await_signal() -> None:
@@ -111,13 +108,12 @@ async def _until_signal(
 
 
 async def _conclude(session: Session, since: float, listed: list[int] | None, as_json: bool) -> int:
-    from radar_fleet.cli.report_command import print_report
-
     if not as_json:
         print()
     waits = await print_report(session, since, as_json)
     if listed is not None:
-        from radar_fleet.cli.task_import import print_progress
-
-        waits = not await print_progress(session, listed, quiet=as_json)
+        landed = sum(bool(task.landed) for task in await by_hand.look_up(session, listed))
+        waits = landed < len(listed)
+        if not as_json:
+            say(f"{landed} of {len(listed)} items verified.")
     return NEEDS_YOU if waits else 0

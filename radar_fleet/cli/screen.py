@@ -3,13 +3,10 @@
 import os
 import shutil
 import sys
-from typing import Annotated
-
-import typer
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from radar_fleet.views.page import Page
-
-All = Annotated[bool, typer.Option("--all", help="Leave nothing out.")]
 
 
 def is_terminal() -> bool:
@@ -27,3 +24,9 @@ def new_page() -> Page:
 
 def print_page(page: Page) -> None:
     print(page.render(has_colour()), end="", flush=True)
+
+
+@contextmanager
+def printed_page() -> Iterator[Page]:
+    yield (page := new_page())
+    print_page(page)

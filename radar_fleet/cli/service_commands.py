@@ -2,17 +2,19 @@
 
 from typing import Annotated
 
-import typer
+from typer import Option
 
 from radar_fleet.cli.common import Json, emit
+from radar_fleet.config import load_config
+from radar_fleet.operations import service
 
 
 def install(
     nightly: Annotated[
-        str | None, typer.Option(metavar="HH:MM", help="Start a run at this time every day.")
+        str | None, Option(metavar="HH:MM", help="Start a run at this time every day.")
     ] = None,
     until: Annotated[
-        str | None, typer.Option(metavar="HH:MM", help="End each nightly run at this time.")
+        str | None, Option(metavar="HH:MM", help="End each nightly run at this time.")
     ] = None,
     as_json: Json = False,
 ) -> None:
@@ -24,9 +26,6 @@ def install(
     Example:
       radar service install --nightly 23:00 --until 07:00
     """
-    from radar_fleet.config import load_config
-    from radar_fleet.operations import service
-
     done = service.install(load_config(), nightly, until)
     lines = [
         f"A run starts every day at {nightly}." if nightly else "The coordinator is running.",
@@ -42,8 +41,6 @@ def remove(as_json: Json = False) -> None:
     Example:
       radar service remove
     """
-    from radar_fleet.operations import service
-
     removed = service.remove()
     text = f"Removed {', '.join(removed)}." if removed else "No service is installed."
     emit({"removed": removed}, as_json, text)

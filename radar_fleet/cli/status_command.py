@@ -1,7 +1,7 @@
 """`radar status`."""
 
-from radar_fleet.cli.common import Json, print_json, with_session
-from radar_fleet.cli.screen import All, new_page, print_page
+from radar_fleet.cli.common import All, Json, print_json
+from radar_fleet.cli.screen import printed_page
 from radar_fleet.session import Session
 from radar_fleet.views import status as view
 from radar_fleet.views.status_page import status_page
@@ -11,7 +11,6 @@ ROWS = 10
 NEEDS_IN_JSON = 20
 
 
-@with_session
 async def status(session: Session, everything: All = False, as_json: Json = False) -> None:
     """Show progress, what waits for you, running attempts, hosts and spend.
 
@@ -22,6 +21,5 @@ async def status(session: Session, everything: All = False, as_json: Json = Fals
     if as_json:
         print_json(found)
     else:
-        page = new_page()
-        status_page(page, found, None if everything else ROWS)
-        print_page(page)
+        with printed_page() as page:
+            status_page(page, found, None if everything else ROWS)

@@ -2,10 +2,10 @@
 
 from typing import Annotated, Any
 
-import typer
+from typer import Argument, Option
 
 from radar_fleet import wording
-from radar_fleet.cli.common import NEEDS_YOU, Json, TaskId, emit, or_stdin, warn, with_session
+from radar_fleet.cli.common import NEEDS_YOU, Json, TaskId, emit, or_stdin, warn
 from radar_fleet.model import State, Task, parse_task_id
 from radar_fleet.operations import by_hand
 from radar_fleet.session import Session
@@ -13,23 +13,19 @@ from radar_fleet.views.task_objects import label, task_object
 from radar_fleet.views.text import count, last_lines
 
 Tasks = Annotated[
-    list[str] | None,
-    typer.Argument(metavar="[T...]", help="By default, all that are ready for it."),
+    list[str] | None, Argument(metavar="[T...]", help="By default, all that are ready for it.")
 ]
 
 _OUTPUT_LINES = 20
 
 
-@with_session
 async def dispatch(
     session: Session,
     task: TaskId,
-    agent: Annotated[
-        str | None, typer.Option(metavar="A", help="Instead of the next in line.")
-    ] = None,
-    host: Annotated[str | None, typer.Option(metavar="H", help="Instead of the freest.")] = None,
+    agent: Annotated[str | None, Option(metavar="A", help="Instead of the next in line.")] = None,
+    host: Annotated[str | None, Option(metavar="H", help="Instead of the freest.")] = None,
     changed: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="For a retry: what is different this time.")
+        str | None, Option(metavar="TEXT", help="For a retry: what is different this time.")
     ] = None,
     as_json: Json = False,
 ) -> None:
@@ -43,10 +39,9 @@ async def dispatch(
     emit(attempt, as_json, f"{_where(attempt)} has started. Next: radar collect --wait")
 
 
-@with_session
 async def collect(
     session: Session,
-    wait: Annotated[bool, typer.Option("--wait", help="Until running attempts end.")] = False,
+    wait: Annotated[bool, Option("--wait", help="Until running attempts end.")] = False,
     as_json: Json = False,
 ) -> int:
     """Bring in the work and the claims of attempts that have ended.
@@ -64,7 +59,6 @@ async def collect(
     return 1 if done["unreached"] else 0
 
 
-@with_session
 async def verify(session: Session, task: Tasks = None, as_json: Json = False) -> int:
     """Run a task's acceptance command on its work. For a landed task, run it again as it landed.
 
@@ -80,17 +74,15 @@ async def verify(session: Session, task: Tasks = None, as_json: Json = False) ->
         objects.append(task_object(each) | {"result": result})
         if again:
             lines += last_lines(again["output"], _OUTPUT_LINES)
-        lines.append(
-            f"{each.name}: {result} on {again['commit'][:12]}." if again else _standing(each)
-        )
+            lines.append(f"{each.name}: {result} on {again['commit'][:12]}.")
+        else:
+            lines.append(_standing(each))
     data = objects[0] if task and len(task) == 1 else objects
-    emit(
-        data, as_json, "\n".join([*done["outages"], *lines]) or "No task is waiting to be verified."
-    )
+    said = "\n".join([*done["outages"], *lines])
+    emit(data, as_json, said or "No task is waiting to be verified.")
     return 0 if all(each["result"] == "pass" for each in objects) else 1
 
 
-@with_session
 async def integrate(session: Session, task: Tasks = None, as_json: Json = False) -> int:
     """Merge verified work, run the gate on the result, and land it if that passes.
 
@@ -106,7 +98,6 @@ async def integrate(session: Session, task: Tasks = None, as_json: Json = False)
     return NEEDS_YOU if done["obstacles"] or any(not each.landed for each in found) else 0
 
 
-@with_session
 async def gc(session: Session, as_json: Json = False) -> None:
     """Free disk here and on the hosts. The only copy of any work is never removed.
 
@@ -116,9 +107,8 @@ async def gc(session: Session, as_json: Json = False) -> None:
     done = await by_hand.collect_garbage(session)
     lines = [f"Here: removed the check trees of {count(done['check_trees'], 'project')}."]
     for name, freed in done["hosts"].items():
-        kept = f"; kept {count(freed['quarantined'], 'quarantined tree')}" * bool(
-            freed["quarantined"]
-        )
+        quarantined = freed["quarantined"]
+        kept = f"; kept {count(quarantined, 'quarantined tree')}" if quarantined else ""
         lines.append(
             f"{name}: removed {count(freed['attempts'], 'old log')} and "
             f"{count(freed['trees'], 'idle tree')}, {freed['bytes'] / 2**20:,.0f} MB{kept}."
@@ -138,9 +128,8 @@ def _standing(task: Task) -> str:
         return f"{task.name} is {task.state}. {reason}\nNext: {fix}"
     if task.state is State.OPEN and task.failure:
         summary, _, output = task.failure.partition("\n")
-        return "\n".join(
-            [*last_lines(output, _OUTPUT_LINES), f"{task.name} is open again. {summary}"]
-        )
+        said = f"{task.name} is open again. {summary}"
+        return "\n".join([*last_lines(output, _OUTPUT_LINES), said])
     step = {State.CLAIMED: f"verify {task.name}", State.VERIFIED: "integrate"}.get(task.state)
     then = task.reason or (f"Next: radar {step}" if step else "")
     return f"{task.name} is {label(task)}. {then}".rstrip()

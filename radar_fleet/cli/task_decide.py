@@ -2,9 +2,9 @@
 
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
-from radar_fleet.cli.common import Json, Reason, TaskId, emit, or_stdin, warn, with_session
+from radar_fleet.cli.common import Json, Reason, TaskId, emit, or_stdin, warn_of
 from radar_fleet.cli.task_new import After, Agent, Lock, MayChange, Model, With
 from radar_fleet.errors import UsageError
 from radar_fleet.model import State, parse_task_id
@@ -14,26 +14,22 @@ from radar_fleet.session import Session
 from radar_fleet.views.task_objects import label, task_object
 
 Seen = Annotated[
-    str | None,
-    typer.Option(metavar="TOKEN", help="Refuse if the task has changed since it showed this."),
+    str | None, Option(metavar="TOKEN", help="Refuse if the task has changed since it showed this.")
 ]
 
 
-@with_session
 async def edit(
     session: Session,
     task: TaskId,
-    goal: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="New goal, or - for stdin.")
-    ] = None,
-    accept: Annotated[str | None, typer.Option(metavar="CMD", help="A new command.")] = None,
+    goal: Annotated[str | None, Option(metavar="TEXT", help="New goal, or - for stdin.")] = None,
+    accept: Annotated[str | None, Option(metavar="CMD", help="A new command.")] = None,
     agent: Agent = None,
     model: Model = None,
     after: After = None,
     may_change: MayChange = None,
     with_files: With = None,
     lock: Lock = None,
-    priority: Annotated[int | None, typer.Option(metavar="N", help="Higher goes first.")] = None,
+    priority: Annotated[int | None, Option(metavar="N", help="Higher goes first.")] = None,
     reason: Reason = None,
     seen: Seen = None,
     as_json: Json = False,
@@ -53,11 +49,10 @@ async def edit(
     _tell(session, await decide.edit(session, parse_task_id(task), wish, reason, seen), as_json)
 
 
-@with_session
 async def answer(
     session: Session,
     task: TaskId,
-    text: Annotated[str, typer.Argument(help="What the agent is told; - reads stdin.")],
+    text: Annotated[str, Argument(help="What the agent is told; - reads stdin.")],
     seen: Seen = None,
     as_json: Json = False,
 ) -> None:
@@ -70,11 +65,10 @@ async def answer(
     _tell(session, await decide.answer(session, parse_task_id(task), text, seen), as_json)
 
 
-@with_session
 async def reopen(
     session: Session,
     task: TaskId,
-    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why; the agent is told too.")],
+    reason: Annotated[str, Option(metavar="TEXT", help="Why; the agent is told too.")],
     seen: Seen = None,
     as_json: Json = False,
 ) -> None:
@@ -87,7 +81,6 @@ async def reopen(
     _tell(session, await decide.reopen(session, parse_task_id(task), reason, seen), as_json)
 
 
-@with_session
 async def cancel(
     session: Session, task: TaskId, reason: Reason = None, as_json: Json = False
 ) -> None:
@@ -100,15 +93,14 @@ async def cancel(
     _tell(session, await decide.cancel(session, parse_task_id(task), reason), as_json)
 
 
-@with_session
 async def done(
     session: Session,
     task: TaskId,
     evidence: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="What you checked, for the record.")
+        str | None, Option(metavar="TEXT", help="What you checked, for the record.")
     ] = None,
     override: Annotated[
-        bool, typer.Option("--override", help="Close it without a pass. Nothing lands.")
+        bool, Option("--override", help="Close it without a pass. Nothing lands.")
     ] = False,
     reason: Reason = None,
     seen: Seen = None,
@@ -137,6 +129,5 @@ def _tell(session: Session, decided: decide.Decided, as_json: bool) -> None:
         said += f" Next: {told['fix']}"
     elif not task.finished and not driver_pid(session.config.home):
         said += f" Next: radar {'integrate' if task.state is State.DONE else 'run'}"
-    for warning in warnings:
-        warn(f"Warning: {warning}")
+    warn_of(warnings)
     emit(told, as_json, said)

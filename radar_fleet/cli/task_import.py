@@ -2,31 +2,30 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
-from radar_fleet.cli.common import Json, ProjectName, or_stdin, print_json, say, warn, with_session
-
-if TYPE_CHECKING:
-    from radar_fleet.operations.lists.importing import Imported
-    from radar_fleet.session import Session
+from radar_fleet.cli.common import Json, ProjectName, or_stdin, print_json, say, warn_of
+from radar_fleet.model import task_name
+from radar_fleet.operations.lists.importing import Imported, import_list
+from radar_fleet.session import Session
+from radar_fleet.views.text import line
 
 _SHOWN = 30
 
 
-@with_session
 async def import_tasks(
-    session: "Session",
-    file: Annotated[Path, typer.Argument(help="A feature_list.json, a prd.json or a TOML list.")],
+    session: Session,
+    file: Annotated[Path, Argument(help="A feature_list.json, a prd.json or a TOML list.")],
     project: ProjectName = None,
     accept: Annotated[
-        str | None, typer.Option(metavar="CMD", help="The command for items that have none.")
+        str | None, Option(metavar="CMD", help="The command for items that have none.")
     ] = None,
     parallel: Annotated[
-        bool, typer.Option("--parallel", help="Items need not wait for those above them.")
+        bool, Option("--parallel", help="Items need not wait for those above them.")
     ] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show it, but open nothing.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Show it, but open nothing.")] = False,
     as_json: Json = False,
 ) -> None:
     """Open a task for each item of a list, or for none. Importing again updates them.
@@ -34,11 +33,7 @@ async def import_tasks(
     Example:
       radar task import prd.json --accept "npm test"
     """
-    from radar_fleet.operations.lists.importing import import_list
-
-    (accept,) = or_stdin(accept)
-    imported = await import_list(session, file, project, accept, parallel, dry_run=dry_run)
-    _show(imported, quiet=as_json)
+    imported = await import_file(session, file, project, accept, parallel, as_json, dry_run)
     if as_json:
         print_json(imported.as_json())
     elif not dry_run and imported.verified < len(imported.items):
@@ -46,40 +41,23 @@ async def import_tasks(
 
 
 async def import_file(
-    session: "Session",
-    path: Path,
-    project: str | None = None,
-    accept: str | None = None,
-    parallel: bool = False,
-    quiet: bool = False,
-) -> list[int]:
-    """Import a list before a run, and return the ids of all its tasks."""
-    from radar_fleet.operations.lists.importing import import_list
-
+    session: Session,
+    file: Path,
+    project: str | None,
+    accept: str | None,
+    parallel: bool,
+    quiet: bool,
+    dry_run: bool = False,
+) -> Imported:
     (accept,) = or_stdin(accept)
-    imported = await import_list(session, path, project, accept, parallel)
-    _show(imported, quiet)
-    return [item.task for item in imported.items if item.task]
-
-
-async def print_progress(session: "Session", ids: list[int], quiet: bool = False) -> bool:
-    """Say how many of a list's tasks are green, and return whether all are."""
-    from radar_fleet.operations.by_hand import look_up
-
-    verified = sum(bool(task.landed) for task in await look_up(session, ids))
+    imported = await import_list(session, file, project, accept, parallel, dry_run=dry_run)
+    warn_of(imported.warnings)
     if not quiet:
-        say(f"{verified} of {len(ids)} items verified.")
-    return verified == len(ids)
+        _show(imported)
+    return imported
 
 
-def _show(imported: "Imported", quiet: bool) -> None:
-    from radar_fleet.model import task_name
-    from radar_fleet.views.text import line
-
-    for warning in imported.warnings:
-        warn(f"Warning: {warning}")
-    if quiet:
-        return
+def _show(imported: Imported) -> None:
     changed = [item for item in imported.items if item.action != "unchanged"]
     shown = changed if imported.dry_run else changed[:_SHOWN]
     lines = []

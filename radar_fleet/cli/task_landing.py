@@ -4,18 +4,9 @@ import shlex
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
-from radar_fleet.cli.common import (
-    NEEDS_YOU,
-    Json,
-    Reason,
-    TaskId,
-    emit,
-    or_stdin,
-    warn,
-    with_session,
-)
+from radar_fleet.cli.common import NEEDS_YOU, Json, Reason, TaskId, emit, or_stdin, warn_of
 from radar_fleet.model import State, Task, parse_task_id
 from radar_fleet.operations import by_hand, own_work
 from radar_fleet.session import Session
@@ -23,15 +14,14 @@ from radar_fleet.views.attempt_objects import find_attempt
 from radar_fleet.views.task_objects import task_object
 
 
-@with_session
 async def checkout(
     session: Session,
     task: TaskId,
     attempt: Annotated[
-        str | None, typer.Option(metavar="N", help="That attempt's work, not the latest.")
+        str | None, Option(metavar="N", help="That attempt's work, not the latest.")
     ] = None,
     path: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="By default, beside your checkout.")
+        Path | None, Option(metavar="DIR", help="By default, beside your checkout.")
     ] = None,
     as_json: Json = False,
 ) -> None:
@@ -53,11 +43,10 @@ async def checkout(
     emit(about, as_json, "\n".join(lines))
 
 
-@with_session
 async def submit(
     session: Session,
     task: TaskId,
-    ref: Annotated[str, typer.Argument(metavar="REF", help="A branch, tag or commit of yours.")],
+    ref: Annotated[str, Argument(metavar="REF", help="A branch, tag or commit of yours.")],
     as_json: Json = False,
 ) -> int:
     """Put your own fix for a task through the gate, and land it if it passes.
@@ -66,12 +55,10 @@ async def submit(
       radar task submit T12 my-fix
     """
     claimed, warnings = await own_work.submit(session, parse_task_id(task), ref)
-    for warning in warnings:
-        warn(warning)
+    warn_of(warnings)
     return _report(await own_work.through_the_gate(session, claimed), as_json)
 
 
-@with_session
 async def revert(
     session: Session, task: TaskId, reason: Reason = None, as_json: Json = False
 ) -> int:
@@ -85,10 +72,9 @@ async def revert(
     return _report(await own_work.through_the_gate(session, claimed), as_json)
 
 
-@with_session
 async def retire(
     session: Session,
-    tasks: Annotated[list[str], typer.Argument(metavar="T...", help="Tasks that have landed.")],
+    tasks: Annotated[list[str], Argument(metavar="T...", help="Tasks that have landed.")],
     reason: Reason = None,
     as_json: Json = False,
 ) -> None:
@@ -106,17 +92,14 @@ async def retire(
 def _report(task: Task, as_json: bool) -> int:
     shown = task_object(task)
     if task.landed:
-        said, code = f"{task.name} landed as {task.landed[:12]}.", 0
+        said = f"landed as {task.landed[:12]}."
     elif task.resume == State.OPEN and task.charges >= task.cap:
-        said, code = f"{task.name} did not pass. {task.failure}\nNext: {shown['fix']}", NEEDS_YOU
+        said = f"did not pass. {task.failure}\nNext: {shown['fix']}"
     elif task.hold:
-        said, code = (
-            f"{task.name} has not landed. {shown['reason']}\nNext: {shown['fix']}",
-            NEEDS_YOU,
-        )
+        said = f"has not landed. {shown['reason']}\nNext: {shown['fix']}"
     elif task.state is State.OPEN:
-        said, code = f"{task.name} did not pass, and is open again. {task.failure}", 1
+        said = f"did not pass, and is open again. {task.failure}"
     else:
-        said, code = f"{task.name} is {task.state}, not landed. `radar status` says why.", 1
-    emit(shown, as_json, said)
-    return code
+        said = f"is {task.state}, not landed. `radar status` says why."
+    emit(shown, as_json, f"{task.name} {said}")
+    return 0 if task.landed else NEEDS_YOU if task.hold else 1

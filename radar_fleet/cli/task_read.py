@@ -4,10 +4,10 @@ import json
 import sys
 from typing import Annotated, Any
 
-import typer
+from typer import Option
 
-from radar_fleet.cli.common import Json, TaskId, print_json, warn, with_session
-from radar_fleet.cli.screen import All, has_colour, new_page, print_page
+from radar_fleet.cli.common import All, AttemptName, Json, TaskId, print_json, warn
+from radar_fleet.cli.screen import has_colour, printed_page
 from radar_fleet.config.reading import suggestion
 from radar_fleet.errors import RadarError
 from radar_fleet.model import parse_task_id
@@ -21,24 +21,16 @@ from radar_fleet.views.text import count
 
 BATCH = 2000  # tasks held at once, so that memory stays flat
 
-AttemptName = Annotated[
-    str | None, typer.Option("--attempt", metavar="N", help="One attempt, such as 2 or T12.2.")
-]
 
-
-@with_session
 async def list_tasks(
     session: Session,
     states: Annotated[
         list[str] | None,
-        typer.Option("--state", metavar="S", help="Only this state, or `landed`. Repeatable."),
+        Option("--state", metavar="S", help="Only this state, or `landed`. Repeatable."),
     ] = None,
-    project: Annotated[
-        str | None, typer.Option("--project", metavar="P", help="Only this project.")
-    ] = None,
+    project: Annotated[str | None, Option(metavar="P", help="Only this project.")] = None,
     search: Annotated[
-        str | None,
-        typer.Option("--search", metavar="WORDS", help="Words in the goal or the command."),
+        str | None, Option(metavar="WORDS", help="Words in the goal or the command.")
     ] = None,
     as_json: Json = False,
 ) -> None:
@@ -58,9 +50,8 @@ async def list_tasks(
         if as_json:
             print(", " if last else "[", json.dumps(batch)[1:-1], sep="", end="")
         else:
-            page = new_page()
-            page.table([_row(task, several=len(known) > 1 and not project) for task in batch])
-            print_page(page)
+            with printed_page() as page:
+                page.table([_row(task, several=len(known) > 1 and not project) for task in batch])
         last = parse_task_id(batch[-1]["id"])
     if as_json:
         print("]" if last else "[]")
@@ -86,7 +77,6 @@ def _row(task: dict[str, Any], several: bool) -> list[Span]:
     ]
 
 
-@with_session
 async def show(session: Session, task: TaskId, whole: All = False, as_json: Json = False) -> None:
     """Tell a task's story: each attempt, its claim beside the evidence, and what changed.
 
@@ -98,17 +88,15 @@ async def show(session: Session, task: TaskId, whole: All = False, as_json: Json
     if as_json:
         print_json(story)
     else:
-        page = new_page()
-        story_page(page, story, whole=whole)
-        print_page(page)
+        with printed_page() as page:
+            story_page(page, story, whole=whole)
 
 
-@with_session
 async def diff(
     session: Session,
     task: TaskId,
     attempt: AttemptName = None,
-    stat: Annotated[bool, typer.Option("--stat", help="Only the files and their sizes.")] = False,
+    stat: Annotated[bool, Option("--stat", help="Only the files and their sizes.")] = False,
     as_json: Json = False,
 ) -> None:
     """Show a task's latest work, or what it landed, as a diff.
@@ -116,6 +104,7 @@ async def diff(
     Example:
       radar task diff T12 --stat
     """
+    # `task list` and `task show` start sooner without git.
     from radar_fleet.views.diff import DIFF_STYLES, diff_lines, task_diff
 
     limit = 0 if stat else None
@@ -142,7 +131,7 @@ def _print_stat(found: dict[str, Any]) -> None:
             return [("binary", "dim"), ("", ""), name]
         return [(f"+{size['added']}", "green"), (f"-{size['removed']}", "red"), name]
 
-    page, files = new_page(), found["files"]
+    files = found["files"]
     total = row(found, (f"in {count(len(files), 'file')}", "bold"))
-    page.table([*(row(file, (file["path"], "")) for file in files), total])
-    print_page(page)
+    with printed_page() as page:
+        page.table([*(row(file, (file["path"], "")) for file in files), total])

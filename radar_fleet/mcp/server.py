@@ -44,7 +44,7 @@ def build_server() -> MCPServer[Any]:
     server = _StrictServer(
         "radar", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING"
     )
-    for tool in (*tools.READING, *tools.ACTING):
+    for tool in (*tools.READING, *tools.STEPPING, *tools.DECIDING):
         hints = ToolAnnotations(read_only_hint=tool in tools.READING)
         server.add_tool(
             _in_session(tool),
@@ -69,6 +69,4 @@ def _in_session(tool: Callable[..., Awaitable[Any]]) -> Callable[..., Awaitable[
 
     _, *parameters = inspect.signature(tool).parameters.values()
     call.__dict__["__signature__"] = inspect.Signature(parameters)
-    call.__annotations__ = {p.name: p.annotation for p in parameters}
-    del call.__dict__["__wrapped__"]
     return call

@@ -247,7 +247,5 @@ async def add_note(
 
 
 READING = (status, list_tasks, show_task, task_diff, search_notes)
-ACTING = (
-    *(open_task, import_list, run, dispatch, watch, verify, close_task, integrate),
-    *(answer, edit_task, cancel_task, add_note),
-)
+STEPPING = (run, dispatch, watch, verify, integrate)
+DECIDING = (open_task, import_list, close_task, answer, edit_task, cancel_task, add_note)

@@ -48,8 +48,6 @@ class Site:
             PURPOSES=PURPOSES,
         )
         self.templates.filters.update(tone=board.tone, visible=visible, stranded=stranded_line)
-        for name in self.templates.list_templates():
-            self.templates.get_template(name)  # compiled now, so that no page waits for it
 
     def url(self, path: str, **query: str | int | None) -> str:
         given = {name: value for name, value in query.items() if value}

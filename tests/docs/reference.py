@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from radar_fleet.cli.help_command import all_help
+from radar_fleet.cli.app import all_help
 
 FILE = Path(__file__).parents[2] / "docs" / "commands.md"
 

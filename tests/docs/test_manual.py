@@ -7,8 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from radar_fleet.cli.app import COMMANDS, build_app
-from radar_fleet.cli.help_command import all_help
+from radar_fleet.cli.app import COMMANDS, all_help, build_app
 from radar_fleet.config import settings
 from radar_fleet.config.reading import parse_config
 from tests.docs import reference

@@ -1,30 +1,28 @@
-"""`radar logs`."""
+"""`radar logs` and `inspect`: what a task's agents did, and are doing."""
 
 import codecs
 import json
 from typing import Annotated, Any
 
-import typer
+from typer import Option
 
-from radar_fleet.cli.common import Json, TaskId, warn, with_session
-from radar_fleet.cli.screen import new_page, print_page
-from radar_fleet.cli.task_read import AttemptName
+from radar_fleet.cli.common import AttemptName, Json, TaskId, print_json, warn
+from radar_fleet.cli.screen import printed_page
 from radar_fleet.errors import UsageError
 from radar_fleet.model import Attempt, parse_task_id
+from radar_fleet.operations import inspect_attempt
 from radar_fleet.session import Session
 from radar_fleet.system.terminal import plain
+from radar_fleet.views.inspection_page import inspection_page
 from radar_fleet.views.logs import attempts_of, raw_stream, step_stream
 
 
-@with_session
 async def logs(
     session: Session,
     task: TaskId,
-    follow: Annotated[
-        bool, typer.Option("--follow", "-f", help="Go on until the task rests.")
-    ] = False,
+    follow: Annotated[bool, Option("--follow", "-f", help="Go on until the task rests.")] = False,
     raw: Annotated[
-        bool, typer.Option("--raw", help="The latest attempt's own stream, from its host.")
+        bool, Option("--raw", help="The latest attempt's own stream, from its host.")
     ] = False,
     attempt: AttemptName = None,
     as_json: Json = False,
@@ -54,7 +52,7 @@ async def logs(
             await _print_steps(session, each, follow, gap=started)
         started = True
     if as_json and not follow:
-        print(json.dumps(found))
+        print_json(found)
     elif not started:
         warn(f"No agent has started on this task. `radar task show {task}` tells where it is.")
 
@@ -66,12 +64,24 @@ async def _print_raw(session: Session, attempt: Attempt, follow: bool) -> None:
 
 
 async def _print_steps(session: Session, attempt: Attempt, follow: bool, gap: bool) -> None:
-    page = new_page()
-    page.lines += [[]] * gap
-    page.row((attempt.id, "bold"), (f"{attempt.agent} on {attempt.host}", ""))
-    print_page(page)
+    with printed_page() as page:
+        page.lines += [[]] * gap
+        page.row((attempt.id, "bold"), (f"{attempt.agent} on {attempt.host}", ""))
     async for steps in step_stream(session, attempt, follow=follow):
-        page = new_page()
-        for step in steps:
-            page.step(step)
-        print_page(page)
+        with printed_page() as page:
+            for step in steps:
+                page.step(step)
+
+
+async def inspect(session: Session, task: TaskId, as_json: Json = False) -> None:
+    """Look at a task's agent on its host, and change nothing.
+
+    Example:
+      radar inspect T12
+    """
+    record = await inspect_attempt.inspect(session, parse_task_id(task))
+    if as_json:
+        print_json(record)
+    else:
+        with printed_page() as page:
+            inspection_page(page, record)
