@@ -16,6 +16,7 @@ from radar_fleet.agents.sessions import Sessions
 from radar_fleet.environment.toolchains import search_path
 from radar_fleet.errors import RadarError
 from radar_fleet.protocol import Step
+from radar_fleet.system.files import write_inside
 
 Event = dict[str, Any]
 
@@ -92,10 +93,7 @@ class StreamAdapter(Adapter):
         return None if name is None else self.run.env[name]
 
     def write(self, name: str, text: str) -> str:
-        path = self.run.scratch / name
-        path.parent.mkdir(exist_ok=True)
-        path.write_text(text, encoding="utf-8", errors="replace")
-        return str(path)
+        return str(write_inside(self.run.scratch, name, text.encode(errors="replace")))
 
     def option(self, flag: str, value: object) -> list[str]:
         return [] if value is None else [f"{flag}={value}"]

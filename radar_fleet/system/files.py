@@ -56,6 +56,18 @@ def replace_file(
     return True
 
 
+def write_inside(folder: Path, name: str, data: bytes) -> Path:
+    """Write a file in a folder that confined code has had, through no link that it left there."""
+    path = folder
+    for part in Path(name).parts:
+        path.mkdir(exist_ok=True)
+        path /= part
+        if path.is_symlink() or not path.is_dir():
+            path.unlink(missing_ok=True)
+    path.write_bytes(data)
+    return path
+
+
 def remove_tree(path: Path) -> None:
     """Delete whatever is there, even folders that tested code made read-only."""
     try:

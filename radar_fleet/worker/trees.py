@@ -11,7 +11,7 @@ from pathlib import Path
 
 from radar_fleet.errors import GitError
 from radar_fleet.protocol import Record
-from radar_fleet.system.files import remove_tree
+from radar_fleet.system.files import remove_tree, write_inside
 from radar_fleet.worker.cache import Cache, PlainGit, make_git_dir
 
 # Running a project's tests leaves these, and no project means to commit them.
@@ -189,7 +189,7 @@ class Tree:
         """Keep these out of the snapshot, and out of the agent's own commits."""
         lines = os.fsencode("\n".join([*_LITTER, *map(pattern_for, paths), *patterns, ""]))
         for git_dir in (self.own_git_dir, self.agent_git_dir):
-            (git_dir / "info/exclude").write_bytes(lines)
+            write_inside(git_dir, "info/exclude", lines)
 
     def set_aside_reserve(self) -> None:
         """Hold some disk, to be given up when a snapshot needs it."""
