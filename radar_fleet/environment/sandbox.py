@@ -4,7 +4,7 @@ import functools
 import os
 import shutil
 import subprocess
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from radar_fleet.environment import provision
@@ -82,8 +82,23 @@ class Mounts:
             if "bind" in option[0] and real.is_relative_to(source) and real.is_dir():
                 self.add(target / real.relative_to(source), "--tmpfs")
 
+    def _pins(self) -> Iterator[tuple[Path, tuple[str, ...]]]:
+        """A mount for each folder between a writable one of the user's and a mount inside it.
+
+        Such a folder could otherwise be renamed, and another made in its place.
+        """
+        for target in self._mounts:
+            outer = next(filter(self.has, target.parents), None)
+            if outer is None or (kind := self._mounts[outer][0]) not in ("--bind", "--dev-bind"):
+                continue
+            for folder in target.relative_to(outer).parents:
+                real = self._mounts[outer][1] / folder
+                if real == (outer / folder).resolve() and real.is_dir():
+                    yield outer / folder, (kind, str(real))
+
     def options(self) -> list[str]:
-        in_order = sorted(self._mounts.items(), key=lambda mount: len(mount[0].parts))
+        mounts = dict(self._pins()) | self._mounts
+        in_order = sorted(mounts.items(), key=lambda mount: len(mount[0].parts))
         return [word for target, option in in_order for word in (*option, str(target))]
 
 

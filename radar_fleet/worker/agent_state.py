@@ -39,7 +39,7 @@ def shared_folder(
         _show_what_settings_use(paths, mounts, home)
         scripts = [path for path in state.path.iterdir() if _is_script(path)]
         for folder in mounts.names_for(state.path):
-            mounts.bind(state.path, folder, writable=True)
+            mounts.bind(state.path.resolve(), folder, writable=True)
             for path in (*paths, *scripts):
                 if path not in exposed and not path.is_symlink():
                     mounts.bind(path, folder / path.name)
