@@ -1,7 +1,6 @@
 """A bounded look at an attempt. It gathers evidence for a reader, and authorises nothing."""
 
 import contextlib
-import json
 import os
 import sys
 import time
@@ -12,7 +11,7 @@ from typing import Any
 from radar_fleet.protocol import Record, Verdict
 from radar_fleet.system import processes
 from radar_fleet.worker.journal import JournalReader
-from radar_fleet.worker.layout import CODE, Layout
+from radar_fleet.worker.layout import CODE, Layout, stored_secrets
 from radar_fleet.worker.output import Cleaner
 from radar_fleet.worker.state import KeeperState, read_state
 from radar_fleet.worker.trees import Tree
@@ -46,7 +45,7 @@ def recovery_record(layout: Layout, record: Record, cursor: int | None) -> dict[
     here = state if state and state["boot"] == processes.boot_id() else None
     endpoint = "dead" if journal.ended else _endpoint(state)
     verdict, source = _verdict(record, journal.ended, endpoint, state, here is not None)
-    cleaner = _cleaner(folder)
+    cleaner = Cleaner(stored_secrets(folder))
     running = here if endpoint == "alive" else None
     tree = Tree.of(layout.project(record["project"]), record["attempt"])
     evidence = {
@@ -97,13 +96,6 @@ def _verdict(
     if time.monotonic() - state["written"] > 3 * record["heartbeat"] + MOST_SECONDS:
         return "unknown", "stale record"
     return state["verdict"], state["source"]
-
-
-def _cleaner(folder: Path) -> Cleaner:
-    try:
-        return Cleaner(json.loads((folder / "secrets").read_bytes()))
-    except (OSError, ValueError):
-        return Cleaner(())
 
 
 def _last_output(log: Path) -> str | None:

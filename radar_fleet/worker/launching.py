@@ -13,7 +13,7 @@ from radar_fleet.system import processes
 from radar_fleet.worker.ending import ending_for, failure, finish, stopped
 from radar_fleet.worker.journal import Journal, lock
 from radar_fleet.worker.keeper import keep
-from radar_fleet.worker.layout import CODE, TAG, Layout, private, read_record
+from radar_fleet.worker.layout import CODE, TAG, Layout, private, read_record, stored_secrets
 from radar_fleet.worker.state import KeeperState, read_state
 from radar_fleet.worker.tracebacks import record_traceback
 
@@ -81,6 +81,16 @@ def main(path: str) -> None:
 
 def reap(layout: Layout, record: Record, held: int, cursor: int) -> None:
     """Nothing holds the journal's lock, and it has no last event: end the attempt."""
+    try:
+        _reap(layout, record, held, cursor)
+    except Exception as error:  # the next sweep tries again, so only the first is recorded
+        journal, folder = Journal(layout, record, held, cursor), layout.live / record["attempt"]
+        if not journal.ended and not (folder / "reaping-failed").exists():
+            (folder / "reaping-failed").touch()
+            record_traceback(journal, error, stored_secrets(folder))
+
+
+def _reap(layout: Layout, record: Record, held: int, cursor: int) -> None:
     folder = layout.live / record["attempt"]
     reason = layout.stop_reason(record["attempt"])
     if (launcher := launcher_for(layout.settings)) and launcher.is_pending(folder):

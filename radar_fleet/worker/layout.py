@@ -85,6 +85,14 @@ def read_record(folder: Path) -> Record | None:
         return None
 
 
+def stored_secrets(folder: Path) -> list[str]:
+    """What the keeper of a running attempt redacts."""
+    try:
+        return cast(list[str], json.loads((folder / "secrets").read_bytes()))
+    except (OSError, ValueError):
+        return []
+
+
 def private(path: str, flags: int) -> int:
     """An opener for files that only their owner may read."""
     return os.open(path, flags, 0o600)
