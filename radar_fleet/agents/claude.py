@@ -70,11 +70,12 @@ class Claude(StreamAdapter):
         return {"ANTHROPIC_API_KEY": key} if key and name not in _OTHER_KEYS else {}
 
     def _sandbox(self) -> dict[str, Any]:
+        writable = writable_folders(self.run.env, self.run.scratch, self.run.git_dir)
         return {
             "enabled": True,
             "failIfUnavailable": True,
             "allowUnsandboxedCommands": False,
-            "filesystem": {"allowWrite": [f"/{folder}" for folder in writable_folders(self.run)]},
+            "filesystem": {"allowWrite": [f"/{folder}" for folder in writable]},
             "network": {"allowedDomains": ["*"], "allowLocalBinding": True},
         }
 

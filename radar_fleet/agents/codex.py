@@ -42,7 +42,7 @@ class Codex(StreamAdapter):
 
     def _permissions(self) -> dict[str, object]:
         git = self.run.git_dir.resolve()
-        paths = dict.fromkeys(writable_folders(self.run), "write")
+        paths = dict.fromkeys(writable_folders(self.run.env, self.run.scratch, git), "write")
         paths.update({str(git / name): "read" for name in ("config", "hooks")})
         profile = {"extends": ":workspace", "filesystem": paths, "network": {"enabled": True}}
         return {"default_permissions": "radar", "permissions.radar": profile}

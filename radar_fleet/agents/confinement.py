@@ -6,8 +6,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from radar_fleet.agents.catalog import TRAITS
-from radar_fleet.agents.contract import Confined, Run
+from radar_fleet.agents.contract import Confined
 from radar_fleet.agents.exit_words import shorten
+from radar_fleet.environment import sandbox
 from radar_fleet.protocol import Launch
 
 BUBBLEWRAP_CHECK = "bwrap --ro-bind / / --unshare-pid --unshare-ipc --proc /proc --dev /dev true"
@@ -56,11 +57,26 @@ def ask(argv: Sequence[str], env: Mapping[str, str], folder: Path) -> tuple[bool
     return done.returncode == 0, (done.stdout + done.stderr).decode(errors="replace")
 
 
-def writable_folders(run: Run) -> list[str]:
+def writable_folders(env: Mapping[str, str], scratch: Path, *more: Path) -> list[str]:
     """What commands must write besides the tree: to commit, to use `radar`, to fetch packages."""
-    home = Path(run.env["HOME"])
+    home = Path(env["HOME"])
     for always in _CACHES[:2]:
         (home / always).mkdir(exist_ok=True)
     caches = [home / name for name in _CACHES if (home / name).is_dir()]
-    own = (run.git_dir, run.scratch, Path(run.env.get("TMPDIR", run.scratch)))
+    own = (*more, scratch, Path(env.get("TMPDIR", scratch)))
     return [str(folder.resolve()) for folder in (*own, *caches)]
+
+
+def like_own_sandbox(argv: Sequence[str], tree: Path, writable: Sequence[str]) -> list[str]:
+    """`argv` with the rights that an agent's own sandbox gives: to read all, and to write these.
+
+    The agent's own process is outside that sandbox, and runs what its settings and git's name.
+    """
+    mounts = sandbox.Mounts({Path("/proc"): ("--proc",), Path("/dev"): ("--dev",)})
+    for path in (Path("/run"), tree / ".claude", tree / ".codex"):  # /run for its sockets
+        mounts.add(path, "--tmpfs")
+    for path in (Path("/"), Path("/etc/resolv.conf").resolve(), tree / ".git"):
+        mounts.bind(path, path)
+    for path in (tree, *map(Path, writable)):
+        mounts.bind(path, path, writable=True)
+    return sandbox.command(*mounts.options(), "--chdir", str(tree), "--", *argv)

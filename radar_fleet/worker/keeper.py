@@ -22,7 +22,7 @@ from radar_fleet.system import processes
 from radar_fleet.system.files import sync_folder
 from radar_fleet.system.secrets import secret_values
 from radar_fleet.worker.agent_sandbox import AgentSandbox
-from radar_fleet.worker.child import Child
+from radar_fleet.worker.child import Child, OnLines
 from radar_fleet.worker.ending import ending_for, failure, finish
 from radar_fleet.worker.journal import Journal
 from radar_fleet.worker.layout import CODE, TAG, Layout, private, temporary
@@ -36,6 +36,11 @@ _FIRST_LOCAL_SLOT = 100  # the laptop's checks have the numbers below
 
 # A process does not send these to itself. A shell or a sandbox reports them as 128 + number.
 _OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP)
+
+_ONLY_THE_SANDBOX = (
+    "It ran in a sandbox that cannot write to the home folder. If the sandbox is the only cause,"
+    " leave the setup as it is, and install what your earlier work added.\n"
+)
 
 
 class _Ended(Exception):
@@ -132,7 +137,9 @@ class _Keeper:
         try:
             return tree, self._provide(tree, launch["start"])
         except _Ended as ended:
-            if ended.conclusion.fault != "setup" or launch["start"] == launch["base"]:
+            own = self.confined.by == "itself"  # which can work where bubblewrap is missing
+            mendable = ("setup", "sandbox") if own else ("setup",)
+            if ended.conclusion.fault not in mendable or launch["start"] == launch["base"]:
                 raise
             said = ended.conclusion.detail
         # The earlier work broke the setup. The agent mends that in what the base's setup makes.
@@ -140,6 +147,7 @@ class _Keeper:
         tree.check_out(launch["start"])
         tree.give_repository(self.record)
         launch["brief"] += f"\n\nThe project's setup must pass, and now fails.\n{said}\n"
+        launch["brief"] += _ONLY_THE_SANDBOX if own else ""
         return tree, provision
 
     def _confine(self, tree: Tree) -> None:
@@ -173,7 +181,7 @@ class _Keeper:
         tree.give_repository({**self.record, "start": commit})
         with provision.setting_up() as command:
             if command is not None:
-                self._run_setup(tree, command)
+                self._run_setup(tree, command, on_work=commit != launch["base"])
         return provision
 
     def _make_scratch(self) -> None:
@@ -199,12 +207,17 @@ class _Keeper:
             else:
                 return number
 
-    def _run_setup(self, tree: Tree, command: str) -> None:
-        argv = ["bash", "-c", command]
-        argv = self.sandbox.setup_command(argv) if self.sandbox else argv
+    def _run_setup(self, tree: Tree, command: str, *, on_work: bool) -> None:
+        """A setup that runs on the agent's earlier work gets no more rights than the agent."""
+        argv = plain = ["bash", "-c", command]
+        if self.sandbox:
+            argv = self.sandbox.setup_command(plain)
+        elif on_work and self.confined.by == "itself":
+            writable = confinement.writable_folders(self.env, self.scratch)
+            argv = confinement.like_own_sandbox(plain, tree.path, writable)
         setup = Invocation(argv, activate(tree.path, self.env, at=self._root(tree)), b"")
         log = self.reporter.log
-        child = self._start(tree, setup, for_agent=False)
+        child = self._start(tree, setup, self.reporter.on_stdout, sandboxed=argv != plain)
         conclusion = self.supervisor.watch_setup(child)
         self._end_child()
         if conclusion or child.exit_code:
@@ -245,7 +258,7 @@ class _Keeper:
         tree.exclude(added, [*launch["ignores"], *invocation.exclude])
         self._go_on()
         self._mark_ready()
-        child = self._start(tree, invocation, for_agent=True)
+        child = self._start(tree, invocation, self.reporter.on_stderr, sandboxed=bool(sandbox))
         self.reporter.started(adapter, child.pid, invocation.events)
         ended_by = self.supervisor.watch_agent(child, adapter)
         if ended_by:
@@ -261,14 +274,15 @@ class _Keeper:
         (self.folder / "ready").touch()
         sync_folder(self.folder)
 
-    def _start(self, tree: Tree, invocation: Invocation, *, for_agent: bool) -> Child:
-        reporter = self.reporter
-        readers = (reporter.on_stdout, reporter.on_stderr if for_agent else reporter.on_stdout)
+    def _start(
+        self, tree: Tree, invocation: Invocation, on_stderr: OnLines, *, sandboxed: bool
+    ) -> Child:
+        readers = (self.reporter.on_stdout, on_stderr)
         argv, env, stdin = invocation.argv, invocation.env, invocation.stdin
         try:
-            self.child = Child(argv, env, tree.path, stdin, readers, sandboxed=bool(self.sandbox))
+            self.child = Child(argv, env, tree.path, stdin, readers, sandboxed=sandboxed)
         except OSError as error:
-            if self.sandbox and error.filename == argv[0]:
+            if sandboxed and error.filename == argv[0]:
                 raise _Ended(_no_sandbox(str(error))) from error
             raise
         return self.child
