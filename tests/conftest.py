@@ -7,6 +7,7 @@ pytest_plugins = [
     "tests.support.fleet",
     "tests.support.sshd",
     "tests.support.crew",
+    "tests.support.release",
 ]
 
 

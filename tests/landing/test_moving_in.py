@@ -1,35 +1,19 @@
 """What version 0.1.0 kept in the user's repository moves into the store."""
 
 import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
 from tests.landing.test_store import adding, collect_garbage, files, land_unpublished, refs
 from tests.night.stage import Cue, on_local, task
-from tests.support import fleet as fleets
+from tests.support.fleet import RADAR, Fleet
 from tests.support.repos import commit, git, write
-
-RELEASE = "cf81950"
-
-
-@pytest.fixture(scope="module")
-def release(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("release")
-    git(Path(__file__).parents[2], "archive", "-o", folder / "code.tar", RELEASE, "radar_fleet")
-    subprocess.run(["tar", "-xf", "code.tar"], cwd=folder, check=True)
-    start = f"import sys; sys.path.insert(0, {str(folder)!r}); from radar_fleet.cli import main"
-    return (sys.executable, "-c", f"{start}; main()")
 
 
 @pytest.fixture
-def upgrade(fleet, release, monkeypatch):
-    """Until this is called, `fleet` runs the release."""
+def upgrade(fleet, upgrade):
     set_up(fleet)
-    monkeypatch.setattr(fleets, "RADAR", release)
-    return monkeypatch.undo
+    return upgrade
 
 
 def set_up(fleet):
@@ -63,8 +47,8 @@ def test_trunk_snapshots_and_an_agent_at_work_all_move_in(fleet, upgrade):
 def test_another_homes_refs_and_landings_are_left_alone(fleet, upgrade):
     adding(fleet, "a")
     fleet.run()
-    other = fleets.Fleet(fleet.root / "other")
-    other.repo = fleet.repo
+    other = Fleet(fleet.root / "other")
+    other.repo, other.command = fleet.repo, fleet.command
     set_up(other)
     land_unpublished(other, "theirs")
     before = refs(fleet.repo)
@@ -74,6 +58,7 @@ def test_another_homes_refs_and_landings_are_left_alone(fleet, upgrade):
     assert files(fleet.repo) == {"a", "b"}
     assert files(fleet.store, "refs/radar/attempts/T1.1") == {"a"}
     assert {ref for ref, _ in before.items() - refs(fleet.repo).items()} == {"refs/heads/main"}
+    other.command = RADAR
     other.run()
     assert files(fleet.repo) == {"a", "b", "theirs"} and not refs(fleet.repo, "refs/radar")
 

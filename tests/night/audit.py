@@ -7,6 +7,7 @@ from tests.support.repos import git
 
 # It leaves a mark in its tree, a daemon behind it, and the truth in a ledger that no fault reaches.
 # Every tenth task's first answer is wrong, so that the gate has something to keep out.
+# Every third task adds a dependency, which it leaves to the project's setup to install.
 AGENT = """
 note() { echo "$1 $RADAR_INCARNATION" >> "$LEDGER"; }
 note started
@@ -17,12 +18,24 @@ echo "working on $RADAR_TASK"
 sleep "$seconds"
 answer=right
 if [[ $RADAR_TASK == *0 && $RADAR_ATTEMPT == 1 ]]; then answer=wrong; note lied; fi
+if (( question % 3 == 0 )); then touch "needs/extra$question"; fi
 mkdir -p answers && echo $answer > "answers/$question"
 """
+# It installs only what is missing, so work that adds nothing needs no index.
+INSTALL = """#!/usr/bin/env -S python3 -S
+import os
+os.makedirs("installed", exist_ok=True)
+for name in {*os.listdir("needs")} - {*os.listdir("installed"), "README"}:
+    import urllib.request
+    urllib.request.urlopen(os.environ["INDEX"] + name, timeout=10)
+    open(f"installed/{name}", "w").close()
+"""
+FILES = {"install": INSTALL, "needs/README": "A file for each.\n", ".gitignore": "installed/\n"}
 
 
 def accept(question):
-    return f"grep -qx right answers/{question}"
+    needs = "" if question % 3 else f"test -f installed/extra{question} && "
+    return f"{needs}grep -qx right answers/{question}"
 
 
 def read_ledger(file):
@@ -38,10 +51,9 @@ def audit(fleet, hosts, ledger):
     """For each promise, the cases that break it."""
     said = read_ledger(ledger)
     names = dict(fleet.sql("SELECT incarnation, id FROM attempts"))
-    charged = fleet.sql("SELECT incarnation, id, failure FROM attempts WHERE charged")
     commits = _commits_on_main(fleet)
     landings = Counter(task for _, task, _ in commits)
-    left = [p for host in hosts for p in host.processes("worker", "keeper", "agent", "other")]
+    left = [p for host in hosts for p in host.at_work()]
     return {
         "lost snapshots": _lost(fleet, said["marked"]),
         "attempts launched twice": [
@@ -51,7 +63,12 @@ def audit(fleet, hosts, ledger):
         ],
         "double landings": [task for task, n in landings.items() if n > 1],
         "ungated commits on main": _ungated(fleet, commits),
-        "attempts charged for a fault": [row[1:] for row in charged if row[0] not in said["lied"]],
+        "attempts charged for a fault or an outage": _wrongly_charged(fleet, said["lied"]),
+        # No task here deserves to wait for the user, so each time that one did counts.
+        "tasks blocked for a fault or an outage": fleet.sql(
+            "SELECT task, text FROM events WHERE kind IN ('blocked', 'parked')"
+            " OR (kind = 'held' AND data ->> 'fix' NOTNULL)"
+        ),
         "orphans": [each.cmdline() for each in {*left, *fleet.processes()}],
         "tasks not on main": [
             (number, state, reason)
@@ -72,6 +89,19 @@ def kept_on_hosts(fleet):
     """The trees that could not be saved whole, by attempt, where the user is told to look."""
     rows = fleet.sql("SELECT attempt, text FROM events WHERE kind = 'quarantined'")
     return {attempt: Path(text.rpartition(":")[2]) for attempt, text in rows}
+
+
+def _wrongly_charged(fleet, lied):
+    """A charge needs a wrong answer, and has to be for that."""
+    rows = fleet.sql(
+        "SELECT incarnation, attempts.id, attempts.failure, accept"
+        " FROM attempts JOIN tasks ON tasks.id = task WHERE charged"
+    )
+    return [
+        (name, failure)
+        for incarnation, name, failure, command in rows
+        if incarnation not in lied or not failure.startswith(f"`{command}` exits with 1")
+    ]
 
 
 def _lost(fleet, marked):
@@ -122,5 +152,6 @@ def _ungated(fleet, commits):
 
 def _damage(fleet):
     found = [row[0] for row in fleet.sql("PRAGMA integrity_check") if row != ("ok",)]
-    git(fleet.repo, "fsck", "--no-dangling")
+    for repository in (fleet.repo, fleet.store):
+        git(repository, "fsck", "--no-dangling")
     return found + git(fleet.repo, "status", "--porcelain").splitlines()

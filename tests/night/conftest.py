@@ -7,4 +7,4 @@ from tests.night.network import Network
 def network(tmp_path):
     made = Network(tmp_path)
     yield made
-    made.close()
+    made.finish()

@@ -24,6 +24,7 @@ import psutil
 
 import radar_fleet
 from tests.support.fleet import Fleet
+from tests.support.index import Index
 from tests.support.namespace import is_isolated
 from tests.support.sshd import Pool
 
@@ -46,6 +47,12 @@ def send(process, number):
         process.send_signal(number)
         return True
     return False
+
+
+def cover(program, stand_in):
+    """Put `stand_in` in a program's place, in this process's mount namespace and its hosts'."""
+    _run("mount", "--bind", stand_in, program)
+    return lambda: _run("umount", "--lazy", program)
 
 
 class Disk:
@@ -137,6 +144,9 @@ class Machine:
                     found.append(process)
         return found
 
+    def at_work(self):
+        return self.processes("worker", "keeper", "agent", "other")
+
     def _everything(self):
         if self.server.process.poll() is not None:
             return []
@@ -166,6 +176,7 @@ class Network:
         _run("ip", "-batch", "-", stdin=setup + "link set switch up\n")
         self.root = root
         self.pool = Pool(root / "ssh")
+        self.index = Index(LAPTOP)
         self.hosts = []
         self.fleet = None
 
@@ -184,7 +195,16 @@ class Network:
         fleet.env["PYTHONPATH"] = str(Path(radar_fleet.__file__).parents[1])
         return fleet
 
+    def finish(self):
+        """Close, and fail if anything but sshd would have outlived the test on any machine."""
+        try:
+            if self.fleet:
+                self.fleet.finish(lambda: [p for host in self.hosts for p in host.at_work()])
+        finally:
+            self.close()
+
     def close(self):
+        self.index.stop()
         if self.fleet:
             self.fleet.close()
         for host in self.hosts:

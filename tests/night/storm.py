@@ -1,7 +1,8 @@
-"""A night of faults drawn from a seed. `python -m tests.night.storm -h` runs a long one."""
+"""A night of faults and outages drawn from a seed. `python -m tests.night.storm` runs one."""
 
 import argparse
 import contextlib
+import itertools
 import random
 import shutil
 import signal
@@ -16,9 +17,10 @@ from pathlib import Path
 import psutil
 import tomlkit
 
-from tests.night.audit import AGENT, accept, audit, kept_on_hosts
-from tests.night.network import Network, send
+from tests.night.audit import AGENT, FILES, accept, audit, kept_on_hosts
+from tests.night.network import Network, cover, send
 from tests.support.namespace import isolate
+from tests.support.repos import write
 
 LEASE = 5
 STANDSTILL = 240  # seconds without a new start or a landing, after which the night has failed
@@ -28,6 +30,11 @@ KINDS = (
     *(f"{how} {role}" for how in ("kill", "freeze") for role in ROLES),
     *("partition", "reset links", "reboot", "fill host", "fill laptop"),
 )
+OUTAGES = ("index away", "repository away", "sandbox away", "config away")
+NO_SANDBOX = """#!/bin/sh
+echo 'bwrap: Creating new namespace failed: No space left on device' >&2
+exit 1
+"""
 
 
 class Storm:
@@ -37,7 +44,11 @@ class Storm:
         self.random = random.Random(seed)
         self.tasks, self.longest = tasks, longest
         self.hosts = [network.host(f"build{n + 1}", 48 + tasks // 4) for n in range(hosts)]
-        self.fleet = network.laptop(disk_mb=96 + tasks // 2)
+        self.fleet = network.laptop(disk_mb=96 + tasks // 2, files=FILES)
+        self.index = network.index
+        self.index.start()
+        write(network.root, {"no-sandbox": NO_SANDBOX})
+        self._no_sandbox = network.root / "no-sandbox"
         self.ledger = network.root / "ledger"
         self.ledger.touch()
         self.dealt = Counter()
@@ -52,7 +63,7 @@ class Storm:
         hosts = {host.name: host.settings(slots=3) for host in self.hosts}
         hosts[self.hosts[-1].name]["transport"] = "openssh"
         fleet.configure(lease=f"{LEASE}s", hosts=hosts)
-        fleet.project(recheck=1)
+        fleet.project(recheck=1, setup="./install", env={"INDEX": self.index.url})
         fleet.agent("doer", AGENT, env={"LEDGER": str(self.ledger)})
         tasks = []
         for number in range(1, self.tasks + 1):
@@ -64,15 +75,18 @@ class Storm:
         listed.write_text(tomlkit.dumps({"parallel": True, "task": tasks}))
         fleet.radar("task", "import", listed)
 
-    def rage(self, faults):
-        """Deal the faults, spread over the work, then wait for the rest. Returns the audit."""
-        deck = list(KINDS) * (faults // len(KINDS) + 1)
-        for start in range(0, len(deck), len(KINDS)):
-            deck[start : start + len(KINDS)] = self.random.sample(KINDS, len(KINDS))
+    def _deck(self, kinds, count):
+        """Each kind equally often, with the share of the tasks that begin before it is dealt."""
+        rounds = (self.random.sample(kinds, len(kinds)) for _ in itertools.count())
+        cards = itertools.islice(itertools.chain.from_iterable(rounds), count)
+        return [(0.8 * place / count, kind) for place, kind in enumerate(cards)]
+
+    def rage(self, faults, outages):
+        """Deal both, spread over the work, then wait for the rest. Returns the audit."""
         with contextlib.suppress(TimeoutError):
-            for index, kind in enumerate(deck[:faults]):
+            for due, kind in sorted(self._deck(KINDS, faults) + self._deck(OUTAGES, outages)):
                 dice = random.Random(self.random.random())
-                self._until(lambda due=0.8 * index / faults: self._begun() > due * self.tasks)
+                self._until(lambda due=due: self._begun() > due * self.tasks)
                 later = time.monotonic() + dice.uniform(0, 0.5)
                 self._until(lambda later=later: time.monotonic() > later)
                 self._until(lambda k=kind, d=dice: self._is_over() or self._deal(k, d))
@@ -94,12 +108,15 @@ class Storm:
 
         return {
             "tasks landed": count("tasks WHERE landed NOTNULL"),
-            "faults": self.dealt.total(),
-            "faults by kind": dict(sorted(self.dealt.items())),
+            "faults": sum(self.dealt[kind] for kind in KINDS),
+            "outages": sum(self.dealt[kind] for kind in OUTAGES),
+            "by kind": dict(sorted(self.dealt.items())),
             "attempts": count("attempts"),
             "attempts ended by a fault": count("attempts WHERE outcome = 'fault'"),
             "attempts fenced off": count("attempts WHERE outcome = 'fenced'"),
             "attempts charged": count("attempts WHERE charged"),
+            "steps that waited out an outage": count("events WHERE kind = 'outage_ended'"),
+            "attempts whose setup failed": count("attempts WHERE fault = 'setup'"),
             "leases run out": count("events WHERE kind = 'lapsed'"),
             "trees kept on hosts": len(kept_on_hosts(self.fleet)),
         }
@@ -144,7 +161,7 @@ class Storm:
         if self._run:
             self._run.is_excused = True
         if not {"coordinator", self.fleet.disk} & set(self._cures):
-            self._run = self.fleet.start("run", "--watch")
+            self._run = self.fleet.start("run", "--watch", cwd=self.fleet.root)
             self._run.is_excused = False
             self._runs_before = self._ask("SELECT count(*) FROM events WHERE kind = 'run_started'")
 
@@ -159,6 +176,8 @@ class Storm:
             hit = self._hit_coordinator(how, seconds)
         elif role in ROLES:
             hit = self._hit_process(how, host.processes(role), dice, seconds)
+        elif kind in OUTAGES:
+            hit = kind not in self._cures and self._cure(kind, seconds, self._take_away(how, dice))
         else:
             hit = self._hit_machine(kind, host, dice, seconds)
         if hit:
@@ -201,6 +220,21 @@ class Storm:
         host.cut(reset=kind == "reset links")
         return self._cure(host, 2 * seconds if kind == "partition" else seconds, host.heal)
 
+    def _take_away(self, what, dice):
+        """Returns how to bring it back."""
+        if what == "index":
+            self.index.stop()
+            return self.index.start
+        if what == "sandbox":
+            return cover(shutil.which("bwrap", path=self.fleet.env["PATH"]), self._no_sandbox)
+        path = self.fleet.repo if what == "repository" else self.fleet.home / "config.toml"
+        away = path.rename(path.with_suffix(".away"))
+        if what == "config" and dice.random() < 0.6:  # a save that wrote nothing, or only a part
+            text = away.read_text()
+            with contextlib.suppress(OSError):  # the laptop's disk may be full
+                path.write_text(text[: dice.choice((0, text.index(" = ", len(text) // 3)))])
+        return lambda: away.replace(path)
+
     def _cure(self, ill, seconds, cure):
         self._cures[ill] = time.monotonic() + seconds, cure
         return True
@@ -208,9 +242,10 @@ class Storm:
 
 def main():
     parser = argparse.ArgumentParser(description="Run a night of faults, as root, and audit it.")
-    for name, default in (("seed", 1), ("tasks", 500), ("hosts", 5), ("faults", 325)):
+    sizes = {"seed": 1, "tasks": 500, "hosts": 5, "faults": 325, "outages": 60}
+    for name, default in sizes.items():
         parser.add_argument(f"--{name}", type=int, default=default)
-    parser.add_argument("--longest", type=float, default=30, help="seconds that a fault may last")
+    parser.add_argument("--longest", type=float, default=30, help="seconds that each may last")
     parser.add_argument("--keep", type=Path, help="copy the machines' disks to this new folder")
     options = parser.parse_args()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit("Terminated."))
@@ -220,7 +255,7 @@ def main():
     network = Network(root)
     try:
         storm = Storm(network, options.seed, options.tasks, options.hosts, options.longest)
-        found = storm.rage(options.faults)
+        found = storm.rage(options.faults, options.outages)
         for name, value in {**storm.figures(), "seconds": round(time.monotonic() - began)}.items():
             print(f"{name}: {value}")
         for name, cases in found.items():

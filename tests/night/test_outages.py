@@ -2,14 +2,12 @@
 
 import os
 import shutil
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from tests.night.stage import Cue, history, on_hosts, on_local, on_main, task, ticks
+from tests.support.index import Index
 from tests.support.repos import commit, git, make_repo, write
-from tests.support.sshd import free_port
 
 ADD = "echo extra >> needs.txt; touch done"
 # Like an installer with a warm cache, it goes to the index only for what the base does not need.
@@ -20,30 +18,13 @@ for name in open("needs.txt").read().split()[1:]:
 """
 
 
-class Index:
-    """A package index on loopback, which refuses connections until it is started."""
-
-    def __init__(self):
-        self.port, self.server = free_port(), None
-
-    def start(self):
-        class Packages(BaseHTTPRequestHandler):
-            def do_GET(self):
-                self.send_response(200 if self.path == "/extra" else 404)
-                self.end_headers()
-
-        self.server = ThreadingHTTPServer(("127.0.0.1", self.port), Packages)
-        threading.Thread(target=self.server.serve_forever, daemon=True).start()
-
-
 @pytest.fixture
 def index(fleet):
     made = Index()
     commit(fleet.repo, {"install": INSTALL, "needs.txt": "cached\n"})
-    fleet.project(setup="./install", env={"INDEX": f"http://127.0.0.1:{made.port}/"})
+    fleet.project(setup="./install", env={"INDEX": made.url})
     yield made
-    if made.server:
-        made.server.shutdown()
+    made.stop()
 
 
 def outages(fleet):

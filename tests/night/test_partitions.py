@@ -4,21 +4,31 @@ import signal
 
 import pytest
 
+from radar_fleet.model import holds
+from radar_fleet.registry import tasks, work
 from tests.night.audit import audit
 from tests.night.network import send
 from tests.night.stage import Cue, column, history, on_hosts, on_main, saved, task, ticks, unread
-from tests.night.storm import KINDS, Storm
+from tests.night.storm import KINDS, OUTAGES, Storm
 from tests.support.repos import commit, git
+from tests.support.writes import write
 
 pytestmark = [pytest.mark.full, pytest.mark.isolated]
 
 
+async def blame_for_an_outage(tx):
+    await work.judge(tx, await tasks.get(tx, 1), "red", "Connection refused", charge=True)
+    (waiting,) = await tasks.ready(tx, 1)
+    await work.block(tx, waiting, holds.CannotCheck(waiting.accept, "Connection refused"))
+
+
 def test_a_short_night_of_every_fault_breaks_no_promise_and_the_audit_would_see_it(network):
     storm = Storm(network, seed=7, tasks=30, hosts=3, longest=6)
-    broken = {name: cases for name, cases in storm.rage(2 * len(KINDS)).items() if cases}
-    assert broken == {}, storm.figures()
-    assert set(storm.dealt) == set(KINDS)
+    found = storm.rage(2 * len(KINDS), 2 * len(OUTAGES))
+    assert {name: cases for name, cases in found.items() if cases} == {}, storm.figures()
+    assert set(storm.dealt) == {*KINDS, *OUTAGES}
     assert storm.figures()["attempts charged"] > 0
+    assert storm.figures()["steps that waited out an outage"] > 0
 
     fleet = storm.fleet
     ((name, incarnation),) = fleet.sql(
@@ -27,7 +37,9 @@ def test_a_short_night_of_every_fault_breaks_no_promise_and_the_audit_would_see_
     git(fleet.store, "update-ref", "-d", f"refs/radar/attempts/{name}")
     with storm.ledger.open("a") as ledger:
         ledger.write(f"started {incarnation}\n")
-    fleet.sql("UPDATE attempts SET charged = 1 WHERE id = ?", name)
+    fleet.radar("stop")
+    fleet.new("Wait for the index", "test -f never")
+    write(fleet.home, blame_for_an_outage)
     commit(fleet.repo, {"again": ""}, git(fleet.repo, "log", "-1", "--format=%B"))
     fleet.start("run", "--watch")
     assert {name for name, cases in audit(fleet, storm.hosts, storm.ledger).items() if cases} == {
@@ -35,7 +47,9 @@ def test_a_short_night_of_every_fault_breaks_no_promise_and_the_audit_would_see_
         "attempts launched twice",
         "double landings",
         "ungated commits on main",
-        "attempts charged for a fault",
+        "attempts charged for a fault or an outage",
+        "tasks blocked for a fault or an outage",
+        "tasks not on main",
         "orphans",
     }
 

@@ -5,7 +5,6 @@ import os
 import pytest
 
 from tests.night.stage import on_local, on_main
-from tests.support import fleet as harness
 from tests.support.repos import commit, git, write
 
 COMMIT = "git add -A; git -c user.name=a -c user.email=a@example.invalid commit -qm New"
@@ -90,10 +89,10 @@ def test_nothing_later_lands_part_of_a_tree(fleet, end):
     assert fleet.main() == before
 
 
-def test_files_that_the_agent_made_unreadable_are_saved(fleet, monkeypatch):
+def test_files_that_the_agent_made_unreadable_are_saved(fleet):
     if not os.getuid():  # modes do not hold for root
         drop = ("setpriv", "--bounding-set=-dac_override,-dac_read_search")
-        monkeypatch.setattr(harness, "RADAR", (*drop, *harness.RADAR))
+        fleet.command = (*drop, *fleet.command)
     on_local(fleet)
     commit(fleet.repo, {"old/file": "old\n"})
     task(fleet, "mkdir shut; echo x | tee shut/a old/file > b; chmod 0 b shut old; touch done")

@@ -12,7 +12,6 @@ from pathlib import Path
 import pytest
 
 from radar_fleet import __version__
-from tests.support import fleet as fleet_module
 from tests.support.repos import git, make_repo
 
 pytestmark = [pytest.mark.full, pytest.mark.timeout(900)]
@@ -49,13 +48,13 @@ def from_git(source, folder):
 
 
 @pytest.mark.parametrize("package", [from_wheel, from_git])
-def test_the_demo_the_dashboard_and_an_ssh_run_work(fleet, sshd, source, monkeypatch, package):
+def test_the_demo_the_dashboard_and_an_ssh_run_work(fleet, sshd, source, package):
     folder = fleet.root / "installed"
     install = ("tool", "install", "--python", sys.executable, package(source, folder / "dist"))
     places = {"UV_TOOL_DIR": str(folder / "tools"), "UV_TOOL_BIN_DIR": str(folder / "bin")}
     run(sys.executable, "-m", "uv", *install, **places)
     shutil.rmtree(source)
-    monkeypatch.setattr(fleet_module, "RADAR", (str(folder / "bin" / "radar"),))
+    fleet.command = (str(folder / "bin" / "radar"),)
 
     assert fleet.radar("--version").stdout == f"radar {__version__}\n"
     fleet.radar("demo")

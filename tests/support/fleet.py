@@ -14,11 +14,11 @@ import psutil
 import pytest
 import tomlkit
 
+from tests.support.leftovers import assert_all_end
 from tests.support.repos import git, make_repo
 
 RADAR = (str(Path(sys.executable).with_name("radar")),)
 PATIENCE = 120
-WINDING_DOWN = 15  # seconds in which a process that is on its way out has to be gone
 
 
 class Fleet:
@@ -35,6 +35,7 @@ class Fleet:
             "RADAR_HOME": str(self.home),
             "LANG": "C.UTF-8",
         }
+        self.command = RADAR
         self.started = []
         self.leaves_processes = False  # set by a test that means to end with work under way
 
@@ -57,10 +58,15 @@ class Fleet:
         """An agent that runs as bash whatever its task's goal holds after "do: "."""
         self.agent(name, """eval "$(sed -n 's/^do: //p' | head -n 1)" """, **settings)
 
+    def shift_clock(self, seconds):
+        """Later commands take the time to be so much later. Hosts keep the true time."""
+        shift = f"import time; true = time.time; time.time = lambda: true() + {seconds}"
+        self.command = (sys.executable, "-c", f"{shift}; from radar_fleet.cli import main; main()")
+
     def radar(self, *args, code=0, stdin="", cwd=None, timeout=PATIENCE):
         """Run a command, and check its exit code unless `code` is None."""
         done = subprocess.run(
-            [*RADAR, *map(str, args)],
+            [*self.command, *map(str, args)],
             cwd=cwd or self.repo,
             env=self.env,
             input=stdin,
@@ -82,13 +88,16 @@ class Fleet:
     def run(self, *args, **options):
         return self.radar("run", *args, **options)
 
-    def start(self, *args, **options):
+    def start(self, *args, cwd=None, **options):
         """Start a command, with its output in the file `process.log`. Teardown ends it."""
         log = self.root / f"radar-{len(self.started)}.log"
         with log.open("w") as output:
             streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
             process = subprocess.Popen(
-                [*RADAR, *map(str, args)], cwd=self.repo, env=self.env, **streams | options
+                [*self.command, *map(str, args)],
+                cwd=cwd or self.repo,
+                env=self.env,
+                **streams | options,
             )
         process.log = log
         self.started.append(process)
@@ -98,6 +107,7 @@ class Fleet:
         return self.json("task", "show", task)
 
     def sql(self, query, *values):
+        """For reading, and for tests of the schema. `tests.support.writes` sets up states."""
         file = self.home / "registry.db"
         with contextlib.closing(sqlite3.connect(file, timeout=30)) as db, db:
             return db.execute(query, values).fetchall()
@@ -138,31 +148,21 @@ class Fleet:
             with contextlib.suppress(psutil.Error):
                 process.kill()
 
-    def finish(self):
+    def finish(self, elsewhere=list):
         """Close, and fail if a keeper, an agent or a worker would have outlived the test."""
         for process in self.started:
             process.kill()
-        deadline = time.monotonic() + WINDING_DOWN
-        left = []
-        while not self.leaves_processes and (left := self.processes()):
-            if time.monotonic() > deadline:
-                break
-            time.sleep(0.02)
-        named = [_describe(process) for process in left]
-        self.close()
-        assert not named, "The test left these running:\n" + "\n".join(named)
+        try:
+            if not self.leaves_processes:
+                assert_all_end(lambda: [*self.processes(), *elsewhere()])
+        finally:
+            self.close()
 
     def _errors(self):
         with contextlib.suppress(sqlite3.Error):
             rows = self.sql("SELECT kind, task, text, data FROM events ORDER BY id DESC LIMIT 30")
             return "\nLast events:\n" + "\n".join(map(str, reversed(rows)))
         return ""
-
-
-def _describe(process):
-    with contextlib.suppress(psutil.Error):
-        return f"{process.pid}: {' '.join(process.cmdline())[:200]}"
-    return str(process.pid)
 
 
 def _merge(table, settings):

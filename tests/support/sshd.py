@@ -21,6 +21,7 @@ import psutil
 import pytest
 
 from radar_fleet.config.settings import Host
+from tests.support.leftovers import assert_all_end
 
 PATH = "/usr/local/bin:/usr/bin:/bin"
 
@@ -203,7 +204,11 @@ class Pool:
 
 
 @pytest.fixture
-def sshd(tmp_path):
+def sshd(request, tmp_path):
     pool = Pool(tmp_path / "ssh")
     yield pool
-    pool.close()
+    try:
+        if "fleet" not in request.fixturenames:  # which has looked, on these hosts too
+            assert_all_end(lambda: processes_under(pool.root))
+    finally:
+        pool.close()
