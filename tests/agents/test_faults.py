@@ -89,7 +89,7 @@ def test_an_outage_waits_longer_each_time_and_charges_nothing(fleet):
         waits += fleet.wait(lambda query=query: fleet.sql(query))[0]
         run.kill()
         run.wait()
-        fleet.sql("UPDATE pauses SET until = 1")
+        fleet.shift_clock(sum(waits))
     assert 0 < waits[0] < waits[1]
     assert outcomes(fleet) == [("claude", "outage", 0)] * 2
 

@@ -100,14 +100,14 @@ def test_a_logout_a_usage_limit_and_an_outage_cost_no_attempt_and_no_work(crew, 
     model.recover()
 
     def next_pause(fault):
-        """Run until this fault, and let its pause run out."""
+        """Run until this fault, and lift its pause."""
         run = crew.start("run")
         query = "SELECT host, until FROM pauses WHERE fault = ?"
         (pause,) = crew.wait(lambda: crew.sql(query, fault))
         run.kill()
         run.wait()
         model.recover()
-        crew.sql("UPDATE pauses SET until = 1")
+        crew.radar("go")
         return pause
 
     assert next_pause("usage_limit") == ("", pytest.approx(limit.reset_at, abs=120))

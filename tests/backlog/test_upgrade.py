@@ -1,9 +1,9 @@
 """Importing a list again after radar itself has changed."""
 
-import json
-
 import pytest
 
+from radar_fleet.registry import list_items
+from tests.support import writes
 from tests.support.repos import commit, write
 
 LIST = """\
@@ -41,9 +41,11 @@ RELEASED = {
 
 
 def store(fleet, digests):
-    for at in (0, 1):
-        stored = json.dumps({name: pair[at] for name, pair in digests.items()})
-        fleet.sql("UPDATE list_items SET imported = ? WHERE task = ?", stored, at + 1)
+    items = {
+        key: (at + 1, {name: pair[at] for name, pair in digests.items()})
+        for at, key in enumerate(("schema", "api"))
+    }
+    writes.write(fleet.home, list_items.save_links, str(fleet.repo / "list.toml"), items)
 
 
 def actions(fleet):

@@ -79,9 +79,7 @@ async def test_a_command_that_passed_before_the_work_is_marked_whichever_check_e
 async def test_work_that_was_cut_off_counts_only_if_it_turns_the_command_green(yard):
     for accept, state in (("test -e README.md", "open"), ("test -e a", "verified")):
         task = await yard.open(accept)
-        await yard.claim(await yard.start(task), {"a": ""})
-        async with yard.db.transaction() as tx:
-            await tx.execute("UPDATE tasks SET checkpoint = 1 WHERE id = ?", task)
+        await yard.claim(await yard.start(task), {"a": ""}, outcome="deadline")
         assert (await judged_again(yard, await yard.task(task))).state == state
 
 

@@ -7,12 +7,12 @@ import anyio
 from radar_fleet.coordinator.pipeline import Pipeline
 from radar_fleet.errors import Outage
 from radar_fleet.model import NewTask, State, attempt_ref
-from radar_fleet.model.transitions import Transition
 from radar_fleet.operations.projects import choose_project
 from radar_fleet.registry import attempts, pauses, tasks
 from radar_fleet.repo.store import store_of
 from radar_fleet.session import open_session
 from tests.support.repos import commit, git, make_repo
+from tests.support.writes import end_attempt
 
 FILES = {"README.md": "A shop.\n", "prices.txt": "".join(f"{n}\n" for n in range(20))}
 
@@ -80,17 +80,14 @@ class Yard:
         await self.claim(attempt, files)
         return await self.verify(attempt.task)
 
-    async def claim(self, attempt, files, clean=True):
+    async def claim(self, attempt, files, clean=True, outcome="finished"):
         if clean:
             git(self.bench, "checkout", "-qf", "--detach", attempt.base)
-        made = {"base": attempt.base, "commit_id": commit(self.bench, files, attempt.id)}
-        self.store.take([made["commit_id"]])
-        self.store.set_refs({attempt_ref(attempt.id): made["commit_id"]})
+        made = commit(self.bench, files, attempt.id)
+        self.store.take([made])
+        self.store.set_refs({attempt_ref(attempt.id): made})
         async with self.db.transaction() as tx:
-            ended = "UPDATE attempts SET state = 'ended', outcome = 'finished' WHERE id = ?"
-            await tx.execute(ended, attempt.id)
-            task = await tasks.get(tx, attempt.task)
-            await tasks.move(tx, task, Transition.CLAIM, attempt=attempt.id, **made)
+            await end_attempt(tx, attempt.id, outcome, commit=made)
 
     async def judged(self, files, accept, **terms):
         """A task whose work is `files`, as its verification leaves it."""

@@ -1,5 +1,8 @@
 """What the rules forbid is refused, and the refusal is on record."""
 
+from radar_fleet.model.transitions import Transition
+from radar_fleet.registry import attempts, tasks
+from tests.support import writes
 from tests.support.repos import git
 
 
@@ -30,14 +33,19 @@ def test_a_worker_cannot_change_its_acceptance_command(fleet):
     assert "radar task edit T1" in refusal
 
 
+async def take_away(tx):
+    """As when a lease has run out, and the task is to go to another."""
+    task = await tasks.get(tx, 1)
+    await attempts.fence_off(tx, task, "fence")
+    await tasks.move(tx, task, Transition.INTERRUPT)
+
+
 def test_the_result_of_a_stale_fence_is_refused_and_its_work_kept(fleet):
     fleet.agent("counter", "echo $RANDOM$RANDOM >a")
     task = fleet.new("Write a", "test -s a")
     fleet.radar("dispatch", task)
     fleet.wait(lambda: any(b'"ended"' in f.read_bytes() for f in fleet.home.rglob("journal*")))
-    # As if its lease had run out, and the task had been given to another.
-    fleet.sql("UPDATE attempts SET state = 'fenced', stop = 'fence'")
-    fleet.sql("UPDATE tasks SET state = 'open'")
+    writes.write(fleet.home, take_away)
 
     fleet.run()
 

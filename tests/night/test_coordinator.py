@@ -17,6 +17,7 @@ from radar_fleet.coordinator.chores import keep_awake
 from radar_fleet.errors import UsageError
 from radar_fleet.operations.runs import parse_until
 from radar_fleet.registry.database import open_registry
+from radar_fleet.registry.fleet import host_reached
 from radar_fleet.registry.schema import BACKUPS_KEPT
 from tests.night.stage import (
     Cue,
@@ -207,13 +208,13 @@ async def test_cancelled_and_failing_transactions_on_one_connection_are_all_or_n
     async def write(db, name, fate):
         with anyio.CancelScope() as scope, contextlib.suppress(KeyError):
             async with db.transaction() as tx:
-                await tx.execute("INSERT INTO hosts (name) VALUES (?)", f"{name}a")
+                await host_reached(tx, f"{name}a", {})
                 if fate == "cancelled":
                     scope.cancel()
                 await anyio.sleep(0)
                 if fate == "fails":
                     raise KeyError
-                await tx.execute("INSERT INTO hosts (name) VALUES (?)", f"{name}b")
+                await host_reached(tx, f"{name}b", {})
 
     fates = ["cancelled", "fails", "commits"] * 10
     async with open_registry(tmp_path) as one, open_registry(tmp_path) as two:

@@ -51,10 +51,11 @@ def test_clean_up_spares_running_uncollected_and_quarantined_trees(fleet):
 
 def test_a_run_clears_old_logs_by_itself_but_not_those_of_unfinished_tasks(fleet):
     on_local(fleet, lease="2s")
+    fleet.shift_clock(-8 * 24 * 3600)
     task(fleet, "touch done")
     task(fleet, "radar ask 'Which one?'", "test -f never")
     fleet.run(code=3)
-    fleet.sql("UPDATE attempts SET launched_at = launched_at - 8 * 24 * 3600")
+    fleet.shift_clock(0)
     cue = Cue(fleet)
     task(fleet, f"{cue}; touch more", "test -f more")
     run = fleet.start("run")

@@ -1,25 +1,34 @@
 """Fills a registry with a made-up night, for dashboards, reports and benchmarks.
 
-Every row goes in past the schema's own triggers. Each forty tasks follow one pattern, so with
-40 of them: T7 asks a question, T18 is blocked with T19 and T20 behind it, T36 is being verified,
-T37 to T39 are running, T40 is next, and the other 31 have landed.
+The night is played through the registry's own functions, with the clock set to each step's time.
+Each forty tasks follow one pattern, so with 40 of them: T7 asks a question, T18 is blocked with T19
+and T20 behind it, T36 is being verified, T37 to T39 are running, T40 is next, and the other 31 have
+landed.
 """
 
 import asyncio
 import contextlib
 import heapq
-import json
 import random
 import sqlite3
 import subprocess
 import time
-from collections import defaultdict
 
 from radar_fleet.gate.marks import FLAKY, OWN_TEST, PASSED_BEFORE
-from radar_fleet.model import TRUNK, holds
-from radar_fleet.registry.database import open_registry
-from radar_fleet.registry.quick_reads import FILE
+from radar_fleet.model import TRUNK, Check, NewTask, Pause, Resource
+from radar_fleet.registry import (
+    attempts,
+    events,
+    fleet,
+    keeper_events,
+    landings,
+    pauses,
+    tasks,
+    work,
+)
+from radar_fleet.registry.database import Registry, open_registry
 from tests.support.repos import git
+from tests.support.writes import end_attempt, keeper_event
 
 HOSTS = {"build1": 2, "build2": 2, "gpu1": 1}
 NIGHT = 7 * 3600
@@ -55,75 +64,40 @@ CLAIMS = [
 QUESTION = "Should the limit apply per API key or per IP address? Guests have no key."
 MARKS = {4: [OWN_TEST], 13: [PASSED_BEFORE], 26: [FLAKY]}
 
-# In the order in which the triggers allow them.
-WRITES = {
-    "task": "INSERT INTO tasks (id, project, goal, accept, opened_at, updated_at)"
-    " VALUES (?1, 'shop', ?2, ?3, ?4, ?4)",
-    "needs": "INSERT INTO dependencies (task, needs) VALUES (?, ?)",
-    **{
-        name: sql
-        for fence in range(1, 7)
-        for name, sql in {
-            f"fence{fence}": f"UPDATE tasks SET fence = {fence} WHERE id = ?",
-            f"start{fence}": "INSERT INTO attempts (id, task, fence, incarnation, round, number,"
-            " agent, host, base, start, change, launched_at, started_at, seen_at, verdict, source)"
-            f" VALUES (?1, ?2, {fence}, ?1, 1, ?3, ?4, ?5, ?6, ?6, ?7, ?8, ?8, ?9,"
-            " 'busy', 'stream')",
-            f"end{fence}": "UPDATE attempts SET state = 'ended', verdict = 'dead',"
-            " source = 'its keeper', outcome = ?, fault = ?, detail = ?, failure = ?, charged = ?,"
-            " commit_id = ?, cost_usd = ?, input_tokens = ?, output_tokens = ?, ended_at = ?"
-            " WHERE id = ?",
-        }.items()
-    },
-    "step": "INSERT INTO steps VALUES (?, ?, ?, ?, ?)",
-    "claim": "INSERT INTO claims (task, attempt, text, at) VALUES (?, ?, ?, ?)",
-    "record": "INSERT INTO verifications (id, task, attempt, result, command, commit_id, tree,"
-    " exit_code, duration, output, at, project, purpose, accept_version, flaky)"
-    " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6, ?7, ?8, ?9, ?10, 'shop', 'candidate', 1, 0)",
-    "state": "UPDATE tasks SET state = :state, hold = :hold,"
-    " failure = :failure, attempt = :attempt, base = :base, commit_id = :commit, marks = :marks,"
-    " record = :record, landed = :landed, landed_at = :landed_at, updated_at = :at WHERE id = :id",
-    "event": "INSERT INTO events (at, kind, task, attempt, text, data) VALUES (?, ?, ?, ?, ?, ?)",
-}
-BLANK = dict.fromkeys(["hold", "failure", "record", "landed", "landed_at"])
+
+class _SameThread(sqlite3.Connection):
+    """What the registry asks of aiosqlite, without a trip to a thread for each statement."""
+
+    async def execute_fetchall(self, *query):
+        return self.execute(*query).fetchall()
+
+    async def executemany(self, *query):
+        super().executemany(*query)
+
+    async def commit(self):
+        super().commit()
+
+    async def rollback(self):
+        super().rollback()
 
 
-def fill(home, tasks=40, *, events=None, repo=None, live=True):
+def fill(home, tasks=40, *, events=0, repo=None, live=True, ago=0):
     """Make `home`/registry.db. With `repo`, the last tasks get real commits there.
 
     `events` pads the log to that many rows. Without `live`, no attempt is left running.
+    The night ended `ago` seconds before now.
     """
 
-    async def create():
-        async with open_registry(home):
-            pass
+    async def play():
+        async with open_registry(home) as made:
+            connection = sqlite3.connect(made.path, isolation_level=None, factory=_SameThread)
+        with contextlib.closing(connection):
+            connection.row_factory = sqlite3.Row
+            connection.execute("PRAGMA cache_size = -200000")
+            night = Night(tasks, repo, live, time.time() - ago)
+            await night.play(Registry(connection, made.path), repo or home / "shop", events)
 
-    asyncio.run(create())
-    night = Night(tasks, repo, live)
-    with contextlib.closing(sqlite3.connect(home / FILE)) as db:
-        db.execute("PRAGMA cache_size = -200000")
-        path = str((repo or home / "shop").resolve())
-        db.execute(
-            "INSERT INTO projects (name, store, path, branch) VALUES ('shop', 'shop', ?, 'main')",
-            [path],
-        )
-        facts = json.dumps({"agents": ["claude", "codex"]})
-        for host in HOSTS:
-            db.execute(
-                "INSERT INTO hosts (name, facts, reached_at) VALUES (?, ?, ?)",
-                (host, facts, night.now),
-            )
-        db.execute(
-            "WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i + 1 < ?1)"
-            " INSERT INTO events (at, kind, task, text)"
-            " SELECT ?2, 'queued', 1 + i * ?3 / ?1, 'waiting for a slot' FROM n WHERE i < ?1",
-            ((events or 0) - len(night.rows["event"]), night.began, tasks),
-        )
-        night.rows["event"].sort(key=lambda event: event[0])
-        for name, sql in WRITES.items():
-            db.executemany(sql, night.rows[name])
-        db.execute("UPDATE fleet SET notified = (SELECT max(id) FROM events)")
-        db.commit()
+    asyncio.run(play())
     config = home / "config.toml"
     if not config.exists():
         hosts = (f'[hosts.{name}]\nssh_config = "{home}/ssh_config"\n' for name in HOSTS)
@@ -144,114 +118,109 @@ def script(task, last_block):
 
 
 class Night:
-    def __init__(self, tasks, repo, live):
-        self.now = time.time()
-        self.began = self.now - NIGHT
-        self.rows = defaultdict(list)
+    def __init__(self, tasks, repo, live, now):
+        self.now, self.began = now, now - NIGHT
         self.random = random.Random(tasks)
         self.recent = tasks - 200  # later tasks have steps and real commits
         self.commits = real_commits(repo, range(max(self.recent, 0) + 1, tasks + 1)) if repo else {}
-        scripts = {task: script(task, live and task > tasks - 40) for task in range(1, tasks + 1)}
+        self.scripts = {n: script(n, live and n > tasks - 40) for n in range(1, tasks + 1)}
         self.slots = [(self.began + 5, host) for host, n in HOSTS.items() for _ in range(n)]
-        attempts = sum(map(len, scripts.values()))
+        attempts = sum(map(len, self.scripts.values()))
         self.usual = NIGHT * 0.86 / max(attempts / len(self.slots), 9)
-        self.event(self.began, "run_started", "the run started")
-        for task, outcomes in scripts.items():
-            self.task(task, outcomes)
 
-    def event(self, at, kind, text, task=None, attempt=None, **data):
-        self.rows["event"].append(
-            (at, kind, task, attempt, text, json.dumps(data) if data else None)
-        )
+    async def play(self, db, path, least_events):
+        async with db.transaction() as tx:
+            tx.now = self.now
+            await fleet.save_project(tx, "shop", path.resolve(), "main")
+            for host in HOSTS:
+                await fleet.host_reached(tx, host, {"agents": ["claude", "codex"]})
+            tx.now = self.began - 600
+            await tasks.open_tasks(tx, [new_task(number) for number in self.scripts])
+            tx.now = self.began
+            tx.log("run_started", "the run started")
+            for number, outcomes in self.scripts.items():
+                tx.now = self.began
+                for outcome in outcomes:
+                    await self.attempt(tx, await tasks.get(tx, number), outcome)
+            tx.now = self.began
+            for n in range(missing := least_events - len(tx.events)):
+                tx.log("queued", "waiting for a slot", 1 + n * len(self.scripts) // missing)
+            tx.events.sort(key=lambda event: event[0])
+        async with db.transaction() as tx:
+            await fleet.set_notified(tx, await events.last_id(tx))
 
-    def task(self, task, outcomes):
-        title, module = WORK[(task - 1) % len(WORK)]
-        title += AREAS[(task - 1) // len(WORK) % len(AREAS)]
-        goal = f"{title}\n\nSee shop/{module}.py. Keep the public functions as they are."
-        accept = f"pytest tests/test_{module}.py"
-        self.rows["task"].append((task, goal, accept, self.began - 600))
-        self.event(self.began - 600, "opened", "opened", task)
-        if task % 40 in (19, 20):
-            self.rows["needs"].append((task, task - 1))
-        state = {"at": self.began}
-        for fence, outcome in enumerate(outcomes, 1):
-            state = self.attempt(task, fence, outcomes, outcome, module, accept, state["at"])
-        if outcomes:
-            self.rows["state"].append(state)
-
-    def attempt(self, task, fence, outcomes, outcome, module, accept, earliest):
-        rows, name = self.rows, f"T{task}.{fence}"
-        number = 1 + outcomes[: fence - 1].count("red")
-        agent = "codex" if number > 3 or task % 5 == 0 else "claude"
+    def take_slot(self, earliest, outcome, tries):
+        """An attempt's host, start and end."""
         start, host = heapq.heappop(self.slots)
         start = max(start, earliest) + self.usual / 50
-        short = 0.3 if outcome in ("fault", "question") or len(outcomes) > 2 else 1
+        short = 0.3 if outcome in ("fault", "question") or tries > 2 else 1
         end = min(start + self.usual * short * self.random.uniform(0.5, 1.5), self.now - 2)
-        start = min(start, end - self.usual / 100)
         heapq.heappush(self.slots, (self.now if outcome is None else end, host))
-        made_up = (f"{self.random.getrandbits(160):040x}" for _ in range(2))
-        base, commit = self.commits.get(task) or made_up
-        change = "it is told why the last attempt failed" if fence > 1 else None
-        change = "codex takes over from claude" if number == 4 else change
-        rows[f"fence{fence}"].append((task,))
-        rows[f"start{fence}"].append(
-            (name, task, number, agent, host, base, change, start, self.now)
-        )
-        self.event(
-            start, "dispatched", f"attempt {number} of 6 goes to {agent} on {host}", task, name
-        )
-        if task > self.recent:
-            for seq, step in enumerate(steps(module, accept), 1):
-                rows["step"].append((name, seq, start + (end - start) * seq / 8, *step))
-        state = BLANK | {"id": task, "attempt": name, "base": base, "commit": commit, "at": end}
-        state["marks"] = "[]"
-        if outcome is None:
-            return state | {"state": "working", "attempt": None, "commit": None, "at": start}
-        state |= self.ending(task, name, agent, outcome, module, accept, commit, end)
-        if number == 6:
-            summary = state["failure"].partition("\n")[0]
-            state["reason"] = f"All 6 attempts failed. The last: {summary}"
-            state |= {"state": "blocked", "hold": holds.AttemptsUsed(summary)}
-        if state["state"] == "blocked":
-            self.event(end, "blocked", state["reason"], task)
-            state["hold"] = json.dumps(state["hold"].as_json())
-        tokens = self.random.randrange(80_000, 900_000)
-        usage = (round(tokens / 600_000, 2) if agent == "claude" else None, tokens, tokens // 40)
-        fault = ("usage_limit", "The usage limit is reached.") if outcome == "fault" else (None, "")
-        ended = (outcome, *fault, state["failure"], outcome == "red", state["commit"], *usage, end)
-        rows[f"end{fence}"].append((*ended, name))
-        return state
+        return host, min(start, end - self.usual / 100), end
 
-    def ending(self, task, name, agent, outcome, module, accept, commit, end):
+    async def attempt(self, tx, task, outcome):
+        host, start, end = self.take_slot(tx.now, outcome, len(self.scripts[task.id]))
+        agent = "codex" if task.charges >= 3 or task.id % 5 == 0 else "claude"
+        made_up = (f"{self.random.getrandbits(160):040x}" for _ in range(2))
+        base, commit = self.commits.get(task.id) or made_up
+        change = "it is told why the last attempt failed" if task.fence else None
+        change = "codex takes over from claude" if task.charges == 3 else change
+        tx.now = start
+        plan = attempts.Plan(agent, host, base, base, change=change)
+        attempt = await attempts.start(tx, task, plan)
+        said = [keeper_event(attempt, 1, "started", start)]
+        if task.id > self.recent:
+            for seq, (kind, text) in enumerate(steps(module_of(task.id), task.accept), 2):
+                step = keeper_event(attempt, seq, "step", start + (end - start) * (seq - 1) / 8)
+                said.append(step | {"data": {"kind": kind, "text": text}})
+        tx.now = self.now if outcome is None else end
+        said.append(keeper_event(attempt, 9, "heartbeat", tx.now, verdict="busy", source="stream"))
+        await keeper_events.take(tx, said)
+        if outcome:
+            await self.end(tx, attempt, outcome, commit)
+
+    async def end(self, tx, attempt, outcome, commit):
+        tokens = self.random.randrange(80_000, 900_000)
+        cost = round(tokens / 600_000, 2) if attempt.agent == "claude" else None
+        usage = {"input_tokens": tokens, "output_tokens": tokens // 40, "cost_usd": cost}
         if outcome == "question":
-            asks = {"reason": f"{agent} asks: {QUESTION}", "commit": None}
-            return asks | {"state": "blocked", "hold": holds.Question(agent, QUESTION)}
-        if outcome == "fault":
-            pause = {"resource": agent, "fault": "usage_limit", "until": end + self.usual}
-            self.event(end, "paused", f"{agent} is paused: The usage limit is reached.", **pause)
-            return {"state": "open", "commit": None}
-        self.rows["claim"].append((task, name, self.random.choice(CLAIMS), end))
-        self.event(end, "claimed", f"{agent} says it is done", task, name)
-        if outcome == "finished":
-            return {"state": "claimed"}
-        red, record = outcome == "red", len(self.rows["record"]) + 1
-        output = failed(module) if red else "............\n12 passed in 2.31s\n"
-        check = ("fail" if red else "pass", accept, commit, red, self.random.uniform(1, 9), output)
-        self.rows["record"].append((record, task, name, *check, end))
-        if red:
-            summary = f"`{accept}` exited with 1."
-            self.event(end, "sent_back", summary, task, name, charged=True)
-            return {"state": "open", "failure": f"{summary}\n\n{output}"}
-        self.event(end, "verified", "passed its acceptance command", task, name)
-        self.event(end, "landed", f"landed as {commit[:12]}", task, name)
-        marks = json.dumps(MARKS.get(task % 40, []))
-        return {
-            "state": "done",
-            "record": record,
-            "landed": commit,
-            "landed_at": end,
-            "marks": marks,
-        }
+            await end_attempt(tx, attempt.id, outcome, usage=usage, message=QUESTION)
+        elif outcome == "fault":
+            fault, detail, agent = "usage_limit", "The usage limit is reached.", attempt.agent
+            await end_attempt(tx, attempt.id, outcome, usage=usage, fault=fault, detail=detail)
+            until = min(tx.now + self.usual, self.now)
+            await pauses.pause(tx, Pause(Resource(agent), fault, detail, None, tx.now, until))
+        else:
+            claim = self.random.choice(CLAIMS)
+            task = await end_attempt(tx, attempt.id, usage=usage, message=claim, commit=commit)
+            if outcome != "finished":
+                await self.check(tx, task, is_red=outcome == "red")
+
+    async def check(self, tx, task, is_red):
+        commit, seconds = task.commit_id, self.random.uniform(1, 9)
+        output = failed(module_of(task.id)) if is_red else "............\n12 passed in 2.31s\n"
+        result = "fail" if is_red else "pass"
+        check = Check(result, task.accept, commit, commit, int(is_red), seconds, output)
+        record = await work.add_record(tx, "shop", task, "candidate", check)
+        if is_red:
+            failure = f"`{task.accept}` exited with 1.\n\n{output}"
+            await work.send_back(tx, task, "red", failure, charge=True)
+            return
+        task = await work.verify(tx, task, record, MARKS.get(task.id % 40, []))
+        intent = await landings.intend(tx, "shop", task.base, commit, [(task, commit)])
+        await landings.complete(tx, intent)
+
+
+def module_of(number):
+    return WORK[(number - 1) % len(WORK)][1]
+
+
+def new_task(number):
+    title, module = WORK[(number - 1) % len(WORK)]
+    title += AREAS[(number - 1) // len(WORK) % len(AREAS)]
+    goal = f"{title}\n\nSee shop/{module}.py. Keep the public functions as they are."
+    after = (number - 1,) if number % 40 in (19, 20) else ()
+    return NewTask("shop", goal, f"pytest tests/test_{module}.py", after=after)
 
 
 def failed(module):

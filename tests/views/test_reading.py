@@ -7,8 +7,10 @@ import sys
 
 import pytest
 
+from radar_fleet.registry import attempts, keeper_events
 from tests.support import history
 from tests.support.repos import git
+from tests.support.writes import keeper_event, write
 
 READERS = [("status",), ("task", "list"), ("task", "show", "T18"), ("report",), ("logs", "T3")]
 
@@ -29,9 +31,13 @@ def test_the_status_of_a_new_home_says_how_to_start(fleet):
 
 
 def test_a_verdict_that_nobody_has_renewed_is_unknown(fleet):
-    history.fill(fleet.home)
-    fleet.sql("UPDATE attempts SET seen_at = seen_at - 7200 WHERE task = 37")
-    fleet.sql("UPDATE attempts SET seen_at = seen_at + 600 WHERE task = 39")
+    async def renew(tx):
+        attempt = await attempts.live(tx, 39)
+        beat = keeper_event(attempt, 10, "heartbeat", tx.now, verdict="busy", source="stream")
+        await keeper_events.take(tx, [beat])
+
+    history.fill(fleet.home, ago=7200)
+    write(fleet.home, renew)
     running = {a["task"]: (a["verdict"], a["source"][:15]) for a in fleet.json("status")["running"]}
     assert running["T37"] == ("unknown", "not seen for 2h")
     assert running["T39"] == ("busy", "stream")
@@ -110,7 +116,8 @@ def test_a_story_puts_each_claim_beside_its_evidence(night):
     ]
     assert all(a["host"] in history.HOSTS and a["commit"] for a in story["history"])
     assert [record["result"] for record in story["verifications"]] == ["fail", "pass"]
-    assert (len(story["claims"]), story["changes"]) == (2, [])
+    assert len(story["claims"]) == 2
+    assert [change["kind"] for change in story["changes"]] == ["retry"]
     order = r"T3\.1 .*claim .*evidence +fail.*1 failed.*T3\.2 .*changed .*claim .*evidence +pass"
     assert re.search(order, night.radar("task", "show", "T3").stdout, re.S)
 

@@ -1,6 +1,5 @@
 """The morning report in each of its forms."""
 
-import json
 import re
 import time
 from html.parser import HTMLParser
@@ -14,11 +13,15 @@ from radar_fleet.views.period import parse_since
 from radar_fleet.views.timeline import timeline
 from tests.support import history
 from tests.support.repos import commit, git
+from tests.support.writes import write
 
 
 def log(fleet, ago, kind, **data):
-    insert = "INSERT INTO events (at, kind, text, data) VALUES (?, ?, '', ?)"
-    fleet.sql(insert, time.time() - ago, kind, json.dumps(data))
+    async def then(tx):
+        tx.now -= ago
+        tx.log(kind, "", **data)
+
+    write(fleet.home, then)
 
 
 def test_the_report_reads_in_order_of_urgency(night):
@@ -56,11 +59,8 @@ def test_since_leaves_out_older_work_but_never_what_waits(night):
     assert report["spend"]["cost_usd"] == pytest.approx(cost)
 
 
-def test_after_a_weekend_the_report_still_covers_the_last_run(fleet, monkeypatch):
-    friday = time.time() - 3 * 86400
-    with monkeypatch.context() as patched:
-        patched.setattr(time, "time", lambda: friday)
-        history.fill(fleet.home)
+def test_after_a_weekend_the_report_still_covers_the_last_run(fleet):
+    history.fill(fleet.home, ago=3 * 86400)
     log(fleet, 60, "run_started")
     assert fleet.json("report")["headline"] == "31 of 40 landed"
 
