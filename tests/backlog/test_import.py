@@ -176,3 +176,19 @@ def test_importing_again_stops_an_agent_whose_task_has_changed(fleet, change):
     load(fleet, [item("a", **change), item("b")], "--parallel")
     fleet.wait(lambda: not fleet.processes(), timeout=30)
     assert fleet.state("T1") == "open"
+
+
+def test_items_wait_for_the_new_task_of_one_that_was_cancelled_and_rewritten(fleet):
+    load(fleet, [item("a"), item("b")])
+    fleet.radar("task", "cancel", "T1")
+    load(fleet, [item("a", description="Another way"), item("b")])
+    assert [task["id"] for task in fleet.show("T2")["after"]] == ["T3"]
+    assert fleet.json("status")["needs_you"] == []
+
+
+def test_a_circle_through_a_dependency_that_was_set_by_hand_is_refused(fleet):
+    load(fleet, [item("a"), item("b")], "--parallel")
+    fleet.radar("task", "edit", "T1", "--after", "T2")
+    said = load(fleet, [item("a"), item("b", after="a"), item("c")], code=1).stderr
+    assert "T2" in said and "Nothing was imported" in said
+    assert len(goals(fleet)) == 2

@@ -83,6 +83,8 @@ async def import_list(
             for item in features.items
             if item.key in wanted
         ]
+        renewed = {step.item.key for step in steps if not step.task}
+        steps = [_following(step, renewed) for step in steps]
         await _check_outside_dependencies(tx, features, terms.problems)
         if problems := features.problems + terms.problems.lines():
             cause = "\n  ".join([f"{features.path} cannot be imported:", *problems])
@@ -123,11 +125,22 @@ def _plan(item: Item, new: NewTask, link: ItemLink | None, terms: Terms) -> _Ste
     if elsewhere:
         fix = "To move a task, cancel it first."
         terms.problems.add(item.label, f"already imported into project {task.project}. {fix}")
-    if task.finished or task.landing or task.state is State.DONE:
+    if _is_settled(task):
         if new_terms and not task.finished:
             terms.warnings.add(item.label, "already closed, so the change was not applied.")
         return _Step(item, new, link.imported, task, [])
     return _Step(item, new, imported, task, [name for name in changed if name != "project"])
+
+
+def _is_settled(task: Task) -> bool:
+    return bool(task.finished or task.landing or task.state is State.DONE)
+
+
+def _following(step: _Step, renewed: set[str]) -> _Step:
+    """An item that comes after one which becomes a new task must wait for that, not the old."""
+    if step.task and not _is_settled(step.task) and renewed.intersection(step.item.after):
+        return step._replace(changed=[*step.changed, "after"])
+    return step
 
 
 async def _check_outside_dependencies(db: Reader, features: FeatureList, found: Findings) -> None:
