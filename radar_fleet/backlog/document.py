@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from radar_fleet.config.bounded import parse_json, parse_toml
 from radar_fleet.errors import RadarError
+from radar_fleet.system.files import read_text
 
 SIZE_LIMIT = 16 * 1024 * 1024
 ITEM_LIMIT = 50_000
@@ -41,12 +42,10 @@ class Fields:
 
     def find(self, *names: str) -> tuple[str, Any]:
         """The first of `names` that has a value, and that value."""
-        for name in names:
-            if name in self._keys:
-                key = self._keys[name]
-                value = self.values[key]
-                if (value.strip() if isinstance(value, str) else value) not in (None, "", []):
-                    return key, value
+        for key in filter(None, map(self._keys.get, names)):
+            value = self.values[key]
+            if (value.strip() if isinstance(value, str) else value) not in (None, "", []):
+                return key, value
         return names[0], None
 
     def get(self, *names: str) -> Any:
@@ -54,6 +53,7 @@ class Fields:
 
 
 class Document(NamedTuple):
+    text: str
     is_toml: bool
     settings: Fields
     holder: str | None  # the key of the items; None for a bare array
@@ -80,7 +80,8 @@ def is_made_up(key: str) -> bool:
     return re.fullmatch(r"#[0-9a-f]{12}\.[0-9]+", key) is not None
 
 
-def parse_document(path: Path, text: str) -> Document:
+def read_document(path: Path) -> Document:
+    text = read_text(path, SIZE_LIMIT)
     is_toml = path.suffix.lower() == ".toml"
     try:
         data = parse_toml(text) if is_toml else parse_json(text)
@@ -98,7 +99,7 @@ def parse_document(path: Path, text: str) -> Document:
         raise RadarError(f"{path} is over the limit of {ITEM_LIMIT:,} items.", "Split it.")
     if odd := [str(at) for at, item in enumerate(items, 1) if not isinstance(item, dict)]:
         raise RadarError(f"{path} has items that are not objects: {', '.join(odd[:20])}.", _FORMS)
-    return Document(is_toml, settings, holder, [Fields(item) for item in items])
+    return Document(text, is_toml, settings, holder, [Fields(item) for item in items])
 
 
 def _holder(top: Fields) -> str | None:

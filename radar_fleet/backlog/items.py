@@ -11,16 +11,14 @@ from radar_fleet.backlog.document import (
     DESCRIPTION,
     ID,
     NAME,
-    SIZE_LIMIT,
     Document,
     Fields,
-    parse_document,
     plain,
+    read_document,
 )
 from radar_fleet.backlog.harness import FOLDERS
-from radar_fleet.backlog.states import said_done, state_of
+from radar_fleet.backlog.states import STATE_KEYS, said_done
 from radar_fleet.backlog.values import Values, prose
-from radar_fleet.system.files import read_text
 
 _AFTER = ("after", "dependson", "dependencies", "depends", "deps", "blockedby")
 _PROSE = {
@@ -74,7 +72,7 @@ class FeatureList(NamedTuple):
 
 def read_list(path: Path, *, parallel: bool = False) -> FeatureList:
     """Raises RadarError if the file is no list at all. Faults in its items go in `problems`."""
-    document = parse_document(path, read_text(path, SIZE_LIMIT))
+    document = read_document(path)
     problems: list[str] = []
     top = Values(document.settings, "the list", problems)
     if document.is_toml:
@@ -117,11 +115,10 @@ def _item(
     if document.is_toml:
         read.only(_TOML_TASK, _TOML_TOLERATED)
     if (done := said_done(fields)) is None:
-        state_key, state = state_of(fields)
+        state_key, state = fields.find(*STATE_KEYS)
         read.reject(state_key, f"is {state!r:.40}, which is not a state such as pending or done")
     if not (goal := unicodedata.normalize("NFC", _goal(read))):
         problems.append(f"{label}: has no goal, name, title or description.")
-    agent = read.text("agent", "agenttool") or shared["agent"]
     own = Values(fields if document.is_toml else Fields({}), label, problems)
     return Item(
         key=key,
@@ -133,7 +130,7 @@ def _item(
         after=read.texts(*_AFTER),
         priority=int(own.number("priority") or 0) if document.is_toml else -_rank(fields),
         project=own.text("project") or shared["project"],
-        agent=agent,
+        agent=read.text("agent", "agenttool") or shared["agent"],
         model=read.text("model", "agentmodel") or shared["model"],
         may_change=read.texts("maychange"),
         locks=own.texts("lock", "locks"),

@@ -7,7 +7,7 @@ from radar_fleet.backlog.document import Document, Fields, plain
 Stage = Literal["pending", "coding", "verifying", "ready_to_test", "done", "blocked"]
 
 _FLAGS = ("passes", "complete", "completed", "done", "passing", "passed")
-_KEYS = ("state", *_FLAGS, "status")
+STATE_KEYS = ("state", *_FLAGS, "status")
 _STAGES = {plain(stage) for stage in get_args(Stage)} | {"awaitingconfirm"}
 
 # Words for "not done", each with the word for "done" that goes with it.
@@ -30,7 +30,7 @@ _NOT_DONE = {*_PAIRS, *_STAGES, *_UNDER_WAY, "review", "inreview", "notdone", "u
 
 def said_done(item: Fields) -> bool | None:
     """Whether the item says it is done; None if it says something that is not understood."""
-    key = item.key(*_KEYS)
+    key = item.key(*STATE_KEYS)
     value = item.values[key] if key else None
     if value is None or value == "":
         return False
@@ -38,15 +38,11 @@ def said_done(item: Fields) -> bool | None:
     return True if word in _DONE else False if word in _NOT_DONE else None
 
 
-def state_of(item: Fields) -> tuple[str, Any]:
-    return item.find(*_KEYS)
-
-
 class Vocabulary:
     """How one list spells its states, so that what is written back is in its own words."""
 
     def __init__(self, document: Document) -> None:
-        used = [(key, item) for item in document.items if (key := item.key(*_KEYS))]
+        used = [(key, item) for item in document.items if (key := item.key(*STATE_KEYS))]
         has_stages = document.is_toml or plain(document.holder or "") == "features"
         self._key = used[0][0] if used else "state" if has_stages else "passes"
         words = {value: said_done(i) for k, i in used if isinstance(value := i.values[k], str)}
@@ -59,7 +55,7 @@ class Vocabulary:
 
     def changes(self, item: Fields, stage: Stage) -> dict[str, Any]:
         """The values to set so that `item` says `stage`."""
-        key = item.key(*_KEYS) or self._key
+        key = item.key(*STATE_KEYS) or self._key
         now, done = item.values.get(key), stage == "done"
         is_word = isinstance(now, str) or (now is None and plain(key) not in _FLAGS)
         changes: dict[str, Any] = {}

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import tenacity
 import tomlkit
 
-from radar_fleet.backlog.document import SIZE_LIMIT, Document, Fields, parse_document
+from radar_fleet.backlog.document import Document, Fields, read_document
 from radar_fleet.backlog.states import Stage, Vocabulary
 from radar_fleet.errors import RadarError
-from radar_fleet.system.files import read_text, replace_file
+from radar_fleet.system.files import replace_file
 
 _ERROR_TAIL = 4000
 _GAP = re.compile(r"[\s,:]*")
@@ -44,14 +44,13 @@ def write_progress(path: Path, progress: Mapping[str, Progress]) -> None:
 
     Raises RadarError or OSError, with the file untouched, if it cannot be read or written.
     """
-    text = read_text(path, SIZE_LIMIT)
-    document = parse_document(path, text)
+    document = read_document(path)
     if not (changes := _changes(document, progress)):
         return
-    edited = (_edit_toml if document.is_toml else _edit_json)(text, document, changes)
+    edited = (_edit_toml if document.is_toml else _edit_json)(document, changes)
     with path.open("rb") as file:
         mark = codecs.BOM_UTF8 if file.read(3) == codecs.BOM_UTF8 else b""
-    if not replace_file(path, mark + edited.encode(), expected=mark + text.encode()):
+    if not replace_file(path, mark + edited.encode(), expected=mark + document.text.encode()):
         fix = "Its states will be written with the next change."
         raise _EditedMeanwhile(f"{path} keeps changing.", fix)
 
@@ -76,8 +75,8 @@ def _counters(item: Fields, progress: Progress) -> dict[str, Any]:
     return {key: value for key, value in values.items() if value or key in item.values}
 
 
-def _edit_toml(text: str, document: Document, changes: Changes) -> str:
-    lines = text.replace("\r\n", "\n")
+def _edit_toml(document: Document, changes: Changes) -> str:
+    lines = document.text.replace("\r\n", "\n")
     # tomlkit needs a millisecond for each table, so it is given only those that change.
     top, *tables = _TABLE.split(lines)
     if len(tables) == len(document.items):
@@ -86,7 +85,7 @@ def _edit_toml(text: str, document: Document, changes: Changes) -> str:
         edited = "".join((top, *tables))
     else:
         edited = _edit_tables(lines, document, changes)
-    return edited.replace("\n", "\r\n") if "\r\n" in text else edited
+    return edited.replace("\n", "\r\n") if "\r\n" in document.text else edited
 
 
 def _edit_tables(text: str, document: Document, changes: Changes) -> str:
@@ -102,7 +101,8 @@ def _edit_tables(text: str, document: Document, changes: Changes) -> str:
     return tomlkit.dumps(tables) + "".join(lines[end:])
 
 
-def _edit_json(text: str, document: Document, changes: Changes) -> str:
+def _edit_json(document: Document, changes: Changes) -> str:
+    text = document.text
     array = len(text) - len(text.lstrip())
     if document.holder is not None:
         array = _members(text, array)[document.holder][1]

@@ -2,7 +2,6 @@
 
 import contextlib
 import fcntl
-import marshal
 import os
 import sqlite3
 import time
@@ -21,19 +20,19 @@ T = TypeVar("T")
 # File times are this coarse, so a file changed so recently may change again and keep its time.
 _TICK_NS = 20_000_000
 _UNSETTLED = 0
-_DOT = ord(".")
 
 _SCHEMA = f"""
 PRAGMA synchronous = OFF;
-CREATE TABLE IF NOT EXISTS listing (files BLOB NOT NULL);
 CREATE TABLE IF NOT EXISTS notes (
     id INTEGER PRIMARY KEY,
     path BLOB NOT NULL UNIQUE,
+    changed INTEGER NOT NULL,
     project TEXT COLLATE NOCASE,
     has_paths INTEGER,
     problem TEXT,
     title TEXT, source TEXT, scope TEXT, text TEXT
 );
+CREATE INDEX IF NOT EXISTS listing ON notes (path, changed);
 CREATE INDEX IF NOT EXISTS malformed ON notes (problem) WHERE problem IS NOT NULL;
 CREATE INDEX IF NOT EXISTS path_scoped ON notes (project) WHERE has_paths;
 CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(title, text, tokenize = '{TOKENIZER}');
@@ -46,20 +45,8 @@ def index_file(home: Path) -> Path:
 
 def query_index(home: Path, query: Callable[[sqlite3.Connection], T], empty: T) -> T:
     """What `query` finds in a current index, or `empty` if there are no notes."""
-    if not memory_folder(home).is_dir():
-        return empty
-    folder = os.open(memory_folder(home), os.O_RDONLY)
-    try:
-        # Or a search with an older listing could drop a new note just before another looks for it.
-        fcntl.flock(folder, fcntl.LOCK_EX)
-        return _query_alone(home, query, empty)
-    finally:
-        os.close(folder)
-
-
-def _query_alone(home: Path, query: Callable[[sqlite3.Connection], T], empty: T) -> T:
-    files = _scan(memory_folder(home))
-    if not files:
+    folder = memory_folder(home)
+    if not folder.is_dir():
         return empty
 
     @tenacity.retry(
@@ -71,14 +58,19 @@ def _query_alone(home: Path, query: Callable[[sqlite3.Connection], T], empty: T)
     def attempt() -> T:
         with contextlib.closing(sqlite3.connect(index_file(home), timeout=60)) as db:
             db.executescript(_SCHEMA)
-            _refresh(db, memory_folder(home), files)
+            _refresh(db, folder)
             return query(db)
 
+    lock = os.open(folder, os.O_RDONLY)
     try:
+        # Or a search with an older listing could drop a new note just before another looks for it.
+        fcntl.flock(lock, fcntl.LOCK_EX)
         return attempt()
     except (sqlite3.DatabaseError, OSError) as error:
         cause = f"Cannot build the index {index_file(home)}: {error}."
         raise RadarError(cause, "Check that its folder is writable and has space.") from None
+    finally:
+        os.close(lock)
 
 
 def _scan(folder: Path) -> dict[bytes, int]:
@@ -89,60 +81,42 @@ def _scan(folder: Path) -> dict[bytes, int]:
     """
     files: dict[bytes, int] = {}
     settled = time.time_ns() - _TICK_NS
-    waiting = [b""]
-    while waiting:
-        prefix = waiting.pop()
-        path = os.fsencode(folder) + b"/" + prefix
-        with contextlib.suppress(OSError), contextlib.ExitStack() as stack:
-            descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
-            stack.callback(os.close, descriptor)
-            for name in os.listdir(path):
-                if name[0] == _DOT:
-                    continue
-                if name[-3:].lower() == b".md":
-                    try:
-                        changed = os.stat(name, dir_fd=descriptor).st_ctime_ns
-                    except OSError:
-                        continue
-                    files[prefix + name] = changed if changed < settled else _UNSETTLED
-                elif os.path.isdir(path + name) and not os.path.islink(path + name):
-                    waiting.append(prefix + name + b"/")
+    root = os.fsencode(folder) + b"/"
+    for parent, folders, names in os.walk(root):
+        folders[:] = [name for name in folders if not name.startswith(b".")]
+        for name in names:
+            if name.lower().endswith(b".md") and not name.startswith(b"."):
+                with contextlib.suppress(OSError):
+                    changed = os.stat(path := os.path.join(parent, name)).st_ctime_ns
+                    files[path.removeprefix(root)] = changed if changed < settled else _UNSETTLED
     return files
 
 
-def _refresh(db: sqlite3.Connection, folder: Path, files: dict[bytes, int]) -> None:
-    # Version 2 has no back-references, so equal listings give equal bytes.
-    listing = marshal.dumps(files, 2)
-    same = db.execute("SELECT 1 FROM listing WHERE files = ?", (listing,)).fetchall()
-    if same and _UNSETTLED not in files.values():
-        return
+def _refresh(db: sqlite3.Connection, folder: Path) -> None:
+    files = _scan(folder)
+    known = dict(db.execute("SELECT path, changed FROM notes"))
+    stale = [name for name, at in files.items() if at == _UNSETTLED or known.get(name) != at]
     with db:
-        db.execute("BEGIN IMMEDIATE")
-        rows = db.execute("SELECT files FROM listing").fetchall()
-        known: dict[bytes, int] = marshal.loads(rows[0][0]) if rows else {}
-        stale = [name for name, at in files.items() if at == _UNSETTLED or known.get(name) != at]
         for name in (*stale, *(known.keys() - files.keys())):
             gone = db.execute("DELETE FROM notes WHERE path = ? RETURNING id", (name,)).fetchall()
             db.executemany("DELETE FROM words WHERE rowid = ?", gone)
         for name in stale:
-            _insert(db, folder, name)
-        db.execute("DELETE FROM listing")
-        db.execute("INSERT INTO listing VALUES (?)", (listing,))
+            _insert(db, folder, name, files[name])
 
 
-def _insert(db: sqlite3.Connection, folder: Path, name: bytes) -> None:
+def _insert(db: sqlite3.Connection, folder: Path, name: bytes, changed: int) -> None:
     try:
         note = read_note(folder, os.fsdecode(name))
     except RadarError as error:
-        problem = _storable(str(error))
-        db.execute("INSERT INTO notes (path, problem) VALUES (?, ?)", (name, problem))
+        values = (name, changed, _storable(str(error)))
+        db.execute("INSERT INTO notes (path, changed, problem) VALUES (?, ?, ?)", values)
         return
     scope = parse_scope(note.scope)
     title, source, scope_text, text = map(_storable, note[1:])
     row = db.execute(
-        "INSERT INTO notes (path, project, has_paths, title, source, scope, text)"
-        " VALUES (?, ?, ?, ?, ?, ?, ?)",
-        (name, scope.project, bool(scope.paths), title, source, scope_text, text),
+        "INSERT INTO notes (path, changed, project, has_paths, title, source, scope, text)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        (name, changed, scope.project, bool(scope.paths), title, source, scope_text, text),
     )
     # In Obsidian a note's file name is its title.
     heading = fold(f"{title} {name[:-3].decode(errors='replace')}")

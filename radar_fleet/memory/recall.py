@@ -34,11 +34,11 @@ def recall(home: Path, project: str, text: str, budget: int) -> list[Note]:
     seen = set()
     for note in query_index(home, lambda db: _relevant(db, project, text[:_READ]), nothing):
         # One long note must leave room for the others.
-        room = min(budget, max(budget // 2, _SHORTEST_EXCERPT * 5)) - len(note.title)
-        if note.text in seen or room < min(len(note.text), _SHORTEST_EXCERPT):
+        space = min(budget, max(budget // 2, _SHORTEST_EXCERPT * 5)) - len(note.title)
+        if note.text in seen or space < min(len(note.text), _SHORTEST_EXCERPT):
             continue
         seen.add(note.text)
-        excerpt = note.text if len(note.text) <= room else note.text[: room - 1] + "…"
+        excerpt = note.text if len(note.text) <= space else note.text[: space - 1] + "…"
         chosen.append({"title": note.title, "text": excerpt})
         budget -= len(note.title) + len(excerpt)
     return chosen

@@ -13,8 +13,7 @@ from radar_fleet.errors import UsageError
 from radar_fleet.gate.acceptance.validation import check_command
 from radar_fleet.model import Task, parse_task_id
 from radar_fleet.operations.control import stop_agents
-from radar_fleet.operations.opening import check_fields, check_text
-from radar_fleet.operations.pinned_files import read_pinned
+from radar_fleet.operations.opening import check_fields, check_text, read_pinned
 from radar_fleet.registry import attempts, decisions, tasks
 from radar_fleet.registry.database import Reader
 from radar_fleet.session import Session
@@ -64,8 +63,7 @@ async def edit(
     project = await session.project(task.project)
     wanted = task._replace(**wish.fields(task))
     check_fields(session.config, wanted)
-    files = [project.path / file for file in wish.with_files or ()]
-    pinned = await run_sync(read_pinned, project, files)
+    pinned = await run_sync(read_pinned, project, wish.with_files or ())
     warnings = []
     if wish.accept is not None:
         paths = [*await tasks.pinned_paths(db, number), *(path for path, _ in pinned)]

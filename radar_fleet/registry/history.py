@@ -87,8 +87,8 @@ async def spend_by_agent(db: Reader, since: float) -> list[Row]:
 async def attempt_spans(db: Reader, since: float, until: float) -> list[Row]:
     """Each attempt's start and end, cut to the period, in the order of their starts."""
     return await db.all(
-        """SELECT max(launched_at, ?1) AS start, min(ifnull(ended_at, ?2), ?2), host, task, agent,
-            state, outcome, fault, charged
+        """SELECT max(launched_at, ?1) AS start, min(ifnull(ended_at, ?2), ?2) AS "end", host,
+            task, agent, state, outcome, fault, charged
         FROM attempts WHERE rowid IN (
             SELECT rowid FROM attempts WHERE launched_at BETWEEN ?1 AND ?2
             UNION ALL SELECT rowid FROM attempts WHERE state <> 'ended')

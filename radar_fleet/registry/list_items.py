@@ -78,11 +78,3 @@ async def last_task(db: Reader) -> int:
 
 async def drop_dependencies(tx: Transaction, ids: Iterable[int]) -> None:
     await tx.execute_many("DELETE FROM dependencies WHERE task = ?", ((task,) for task in ids))
-
-
-async def waiting_pairs(db: Reader) -> list[tuple[int, int]]:
-    """Each task that still waits, with each that it needs."""
-    rows = await db.all(
-        "SELECT task, needs FROM dependencies JOIN tasks ON id = task WHERE waiting"
-    )
-    return [(task, needs) for task, needs in rows]

@@ -1,22 +1,17 @@
 """An attempt's log as a stream. Reading from a host consumes nothing and writes nothing."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from typing import TYPE_CHECKING
 
 import anyio
 
-from radar_fleet.errors import HostError
 from radar_fleet.model import Attempt, State
-from radar_fleet.registry import agent_steps, attempts, fleet, tasks
+from radar_fleet.operations.inspect_attempt import link_to
+from radar_fleet.registry import agent_steps, attempts, tasks
 from radar_fleet.registry.coordinator_lock import driver_pid
 from radar_fleet.registry.events import changes
 from radar_fleet.session import Session
 from radar_fleet.views import Json
 from radar_fleet.views.attempt_objects import find_attempt
-
-if TYPE_CHECKING:
-    from radar_fleet.hosts.link import Link
 
 BATCH = 1000
 PAUSE = 0.25  # between looks at a host
@@ -39,9 +34,9 @@ async def attempts_of(
         while later := [each for each in await attempts.of_task(db, task_id) if each.fence > fence]:
             fence = later[0].fence
             yield later[0]
-        driven = driver_pid(session.config.home)
+        is_run = driver_pid(session.config.home)
         task = await tasks.get(db, task_id)
-        rests = task.state not in _MOVING or (task.fence and not driven)
+        rests = task.state not in _MOVING or (task.fence and not is_run)
         if not follow or (rests and task.fence <= max(fence, 0)):
             return
 
@@ -52,19 +47,19 @@ async def step_stream(
     """Batches of steps. With no coordinator to bring the latest in, they come from the host."""
     db, seq = session.registry, 0
     async for _ in changes(db, at_least=1):
-        driven = driver_pid(session.config.home)  # first, as one that leaves has stored all it had
+        is_run = driver_pid(session.config.home)  # first, as one that leaves has stored all it had
         attempt = await attempts.get(db, attempt.id)
         while rows := await agent_steps.after(db, attempt.id, seq, BATCH):
             seq = rows[-1]["seq"]
             yield [dict(row) for row in rows]
         if attempt.state != "live":
             return
-        if not driven:
+        if not is_run:
             break
         if not follow:
             return
     seq = max(seq, attempt.cursor)
-    async with _link(session, attempt) as link:
+    async with link_to(session, attempt) as link:
         while True:
             events = await link.peek({attempt.id: seq})
             seq = events[-1]["seq"] if events else seq
@@ -82,7 +77,7 @@ async def step_stream(
 async def raw_stream(session: Session, attempt: Attempt, *, follow: bool) -> AsyncIterator[bytes]:
     offset, cursor = 0, attempt.cursor
     last = not follow or attempt.state == "ended"
-    async with _link(session, attempt) as link:
+    async with link_to(session, attempt) as link:
         while True:
             while chunk := await link.log(attempt.id, offset):
                 offset += len(chunk)
@@ -93,16 +88,3 @@ async def raw_stream(session: Session, attempt: Attempt, *, follow: bool) -> Asy
             if events := await link.peek({attempt.id: cursor}):
                 cursor, last = events[-1]["seq"], events[-1]["kind"] == "ended"
             last = last or (await attempts.get(session.registry, attempt.id)).state == "ended"
-
-
-@asynccontextmanager
-async def _link(session: Session, attempt: Attempt) -> AsyncIterator["Link"]:
-    from radar_fleet.hosts.link import connect
-
-    if (host := session.config.hosts.get(attempt.host)) is None:
-        cause = f"The log of {attempt.id} is on {attempt.host}, which is no longer configured."
-        raise HostError(cause, f"Add it again with `radar host add {attempt.host}`.")
-    async with connect(
-        await session.host_in_use(host), await fleet.fleet_id(session.registry)
-    ) as link:
-        yield link

@@ -1,6 +1,6 @@
-"""The morning report: what landed, what waits, and what the night cost."""
+"""The report: what landed, what waits, and what the night cost."""
 
-import anyio
+from anyio.to_thread import run_sync
 
 from radar_fleet.gate.marks import FLAKY
 from radar_fleet.model import task_name
@@ -11,9 +11,7 @@ from radar_fleet.session import Session
 from radar_fleet.views import Json
 from radar_fleet.views.attempt_objects import title
 from radar_fleet.views.diff import own_commit, sizes
-from radar_fleet.views.lost import lost_time
-from radar_fleet.views.period import default_since
-from radar_fleet.views.spend import spend
+from radar_fleet.views.period import default_since, lost_time, spend
 from radar_fleet.views.status import overview
 
 NOTICES = 10
@@ -26,12 +24,13 @@ async def report(session: Session, since: float | None = None, limit: int | None
     found = await overview(session, since, limit)
     rows = -1 if limit is None else limit
     landed = await _landed(session, since, rows)
+    notices = await events.notices(db, since, NOTICES)
     return found | {
         "since": since,
         "landed": landed,
         "landed_more": found["counts"]["landed"] - len(landed),
         **await _false_claims(db, since, rows),
-        "notices": await _notices(db, since),
+        "notices": [f"{task_name(task)}: {text}" if task else text for task, text in notices],
         "spend": await spend(db, session.config, since),
         "lost": await lost_time(db, since, found["now"]),
     }
@@ -44,9 +43,7 @@ async def _landed(session: Session, since: float, limit: int) -> list[Json]:
     size: dict[str, Json] = {}
     for name, project in (await session.projects()).items():
         if commits := [c for task in found if task.project == name and (c := own_commit(task))]:
-            size |= await anyio.to_thread.run_sync(
-                sizes, store_of(session.config, project), commits
-            )
+            size |= await run_sync(sizes, store_of(session.config, project), commits)
     return [
         {
             "id": task.name,
@@ -81,8 +78,3 @@ async def _false_claims(db: Reader, since: float, limit: int) -> Json:
         for row in rows
     ]
     return {"false_claims": claims, "false_claims_total": total}
-
-
-async def _notices(db: Reader, since: float) -> list[str]:
-    rows = await events.notices(db, since, NOTICES)
-    return [f"{task_name(task)}: {text}" if task else text for task, text in rows]

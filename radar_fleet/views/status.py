@@ -11,9 +11,7 @@ from radar_fleet.session import Session
 from radar_fleet.views import Json
 from radar_fleet.views.attempt_objects import running
 from radar_fleet.views.needs import needs_you
-from radar_fleet.views.spend import spend
-
-DAY = 24 * 3600
+from radar_fleet.views.period import DAY, spend
 
 
 async def overview(session: Session, since: float | None, limit: int | None) -> Json:
@@ -60,7 +58,7 @@ async def _hosts(session: Session, found: Json, paused: list[Pause]) -> list[Jso
         elif host is None or host.drain:
             state = "draining"
         else:
-            # Only a driver holds a link, so without one nobody knows.
+            # Only a coordinator holds a link, so without one nobody knows.
             state = "up" if row.reached_at and found["driver"] else "unknown"
         hosts.append(
             {

@@ -131,3 +131,13 @@ def test_a_false_claim_that_blocks_its_task_at_once_is_caught_too(fleet):
     fleet.new("Sum it", "bash check.sh")
     caught = fleet.json("run", code=3)["false_claims"]
     assert [claim["attempt"] for claim in caught] == ["T1.1", "T1.2"]
+
+
+def test_each_landed_task_has_its_own_size(fleet):
+    fleet.obedient()
+    commit(fleet.repo, {"old": "1\n2\n", "changed": "1\n"})
+    fleet.new("do: seq 3 > new; touch empty", "test -s new")
+    fleet.new("do: rm old", "test ! -e old")
+    fleet.new("do: seq 2 3 > changed", "grep 3 changed")
+    sizes = {task["id"]: tuple(task["size"].values()) for task in fleet.json("run")["landed"]}
+    assert sizes == {"T1": (2, 3, 0), "T2": (1, 0, 2), "T3": (1, 2, 1)}

@@ -1,16 +1,15 @@
 """Importing a feature list: all of it or none, and as often as the user likes."""
 
-import graphlib
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from radar_fleet.backlog.items import FeatureList, Item, read_list
-from radar_fleet.errors import RadarError
+from radar_fleet.errors import RadarError, Refused
 from radar_fleet.model import NewTask, State, Task, parse_task_id, task_name
 from radar_fleet.operations.control import stop_agents
 from radar_fleet.operations.lists.item_links import changed_fields, digests, find_links
 from radar_fleet.operations.lists.item_terms import Findings, Terms
-from radar_fleet.registry import decisions, edits, list_items, tasks, work
+from radar_fleet.registry import decisions, list_items, tasks, work
 from radar_fleet.registry.database import Reader, Transaction
 from radar_fleet.registry.list_items import Digests, ItemLink
 from radar_fleet.session import Session
@@ -91,7 +90,10 @@ async def import_list(
             raise RadarError(cause, "Nothing was imported. Mend these, and import it again.")
         ids = {step.item.key: step.task.id for step in steps if step.task}
         if not dry_run:
-            await _apply(tx, session.who, steps, ids)
+            try:
+                await _apply(tx, session.who, steps, ids)
+            except Refused as error:
+                raise Refused(error.cause, f"Nothing was imported. {error.fix}") from None
             saved = {step.item.key: (ids[step.item.key], step.imported) for step in steps}
             await list_items.save_links(tx, str(features.path), saved)
     is_edited = not dry_run and any(step.changed for step in steps)
@@ -160,16 +162,12 @@ async def _apply(tx: Transaction, who: str, steps: list[_Step], ids: dict[str, i
     def needs(step: _Step) -> list[int]:
         return [ids.get(name) or parse_task_id(name) for name in step.item.after]
 
-    moved = [(step, step.task) for step in steps if step.task and "after" in step.changed]
-    await list_items.drop_dependencies(tx, (task.id for _, task in moved))
-    linked = fresh + [step for step, _ in moved]
-    await tasks.add_dependencies(tx, ((ids[s.item.key], n) for s in linked for n in needs(s)))
-    if moved:
-        await _refuse_circles(tx)
-    for step, task in moved:
-        await tasks.record_change(tx, task, "after", who, new=needs(step), reason=_REASON)
-        tx.log("edited", f"{who} changed after", task.id)
-        await edits.follow_dependencies(tx, task.id)
+    moved = [step for step in steps if step.task and "after" in step.changed]
+    await list_items.drop_dependencies(tx, (ids[step.item.key] for step in moved))
+    await tasks.add_dependencies(tx, ((ids[s.item.key], n) for s in fresh for n in needs(s)))
+    for step in reversed(moved):  # last first, so that each search for a circle is short
+        task = await tasks.get(tx, ids[step.item.key])
+        await decisions.wait_for(tx, task, needs(step), who, _REASON)
 
     for step in steps:
         names = [name for name in step.changed if name != "after"]
@@ -181,16 +179,3 @@ async def _apply(tx: Transaction, who: str, steps: list[_Step], ids: dict[str, i
     claims = await tasks.by_id(tx, [ids[step.item.key] for step in steps if step.claims])
     for task in claims.values():
         await work.claim(tx, task, None, None)
-
-
-async def _refuse_circles(db: Reader) -> None:
-    """The list has none of its own, but may close one with dependencies that were set by hand."""
-    graph: graphlib.TopologicalSorter[int] = graphlib.TopologicalSorter()
-    for task, needs in await list_items.waiting_pairs(db):
-        graph.add(task, needs)
-    try:
-        graph.prepare()
-    except graphlib.CycleError as error:
-        circle = " after ".join(map(task_name, reversed(error.args[1][-20:])))
-        cause = f"These tasks would wait for each other: {circle}."
-        raise RadarError(cause, "Nothing was imported. Remove one of those dependencies.") from None

@@ -5,12 +5,15 @@ import zlib
 from pathlib import Path
 from typing import Any
 
+from radar_fleet.backlog.document import is_made_up
 from radar_fleet.backlog.items import FeatureList
-from radar_fleet.backlog.matching import reworded
 from radar_fleet.model import NewTask, Options
 from radar_fleet.registry import list_items
 from radar_fleet.registry.database import Reader
 from radar_fleet.registry.list_items import Digests, ItemLink
+
+_ALIKE = 0.5  # the share of their words that two wordings of one item have in common
+_MOST_PAIRS = 250_000
 
 
 def digests(new: NewTask, after: tuple[str, ...]) -> Digests:
@@ -55,7 +58,7 @@ async def find_links(db: Reader, features: FeatureList) -> dict[str, ItemLink]:
         if key not in goals and not link.task.finished
     }
     new = {key: goal for key, goal in goals.items() if key not in links}
-    for key, old in reworded(gone, new).items():
+    for key, old in _reworded(gone, new).items():
         links[key] = links.pop(old)
     return links
 
@@ -68,3 +71,27 @@ async def _links_before_a_move(db: Reader, goals: dict[str, str]) -> dict[str, I
             if 2 * same > len(links):
                 return links
     return {}
+
+
+def _reworded(gone: dict[str, str], new: dict[str, str]) -> dict[str, str]:
+    """The earlier key of each new item that has no id and was only reworded. Values are goals."""
+    before, after = (
+        {key: set(goal.casefold().split()) for key, goal in goals.items() if is_made_up(key)}
+        for goals in (gone, new)
+    )
+    if len(before) * len(after) > _MOST_PAIRS:
+        pairs = list(zip(after, before, strict=False))
+    else:
+        pairs = [(key, old) for key in after for old in before]
+
+    def likeness(pair: tuple[str, str]) -> float:
+        one, other = after[pair[0]], before[pair[1]]
+        return 2 * len(one & other) / (len(one) + len(other) or 1)
+
+    found: dict[str, str] = {}
+    taken = set()
+    for key, old in sorted((p for p in pairs if likeness(p) >= _ALIKE), key=likeness, reverse=True):
+        if key not in found and old not in taken:
+            found[key] = old
+            taken.add(old)
+    return found

@@ -13,11 +13,11 @@ from radar_fleet.config import Project
 from radar_fleet.errors import RadarError
 from radar_fleet.gate.acceptance.can_fail import can_fail
 from radar_fleet.model import GOAL_LIMIT, NewTask, Options
-from radar_fleet.operations.opening import check_task
-from radar_fleet.operations.pinned_files import read_pinned
+from radar_fleet.operations.opening import check_task, read_pinned
 from radar_fleet.operations.projects import choose_project
 from radar_fleet.repo.repository import find_repository
 from radar_fleet.session import Session
+from radar_fleet.wording import some
 
 _NAMED = 20  # items that are named for one message
 
@@ -32,12 +32,7 @@ class Findings:
         self._labels[message].append(label)
 
     def lines(self) -> list[str]:
-        return [
-            ", ".join(labels[:_NAMED])
-            + (f" and {len(labels) - _NAMED:,} more" if len(labels) > _NAMED else "")
-            + f": {message}"
-            for message, labels in self._labels.items()
-        ]
+        return [f"{some(labels, _NAMED)}: {message}" for message, labels in self._labels.items()]
 
 
 class _Place:
@@ -131,9 +126,7 @@ class Terms:
         for path, _ in pinned:
             note = f"{path} is not committed as it is now, so it will land with the work."
             self.warnings.add(item.label, note)
-        if item.with_files:
-            root = place.project.path
-            pinned += read_pinned(place.project, [root / name for name in item.with_files])
+        pinned += read_pinned(place.project, item.with_files)
         # The gate runs a shared command once for a whole train, unless its environment differs.
         has_no_use_for_id = self._features.is_toml and own and ID_VARIABLE not in own
         env = None if has_no_use_for_id else {ID_VARIABLE: item.id}
