@@ -85,7 +85,7 @@ def of_hold(task: Task, hold: holds.Hold) -> Words:
             return Words(reason, f"radar go {name}")
         case holds.BudgetSpent(agent):
             return Words(f"the budget of {agent} is spent; its work is saved", f"radar go {name}")
-        case holds.CannotStart(reason, fix) | holds.Recorded(reason, fix):
+        case holds.CannotStart(reason, fix) | holds.Worded(reason, fix):
             return Words(reason, fix)
     raise AssertionError(hold)
 

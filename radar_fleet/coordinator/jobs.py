@@ -9,12 +9,7 @@ from contextlib import asynccontextmanager, suppress
 
 import anyio
 from anyio.abc import TaskGroup
-from tenacity import (
-    AsyncRetrying,
-    RetryCallState,
-    retry_if_exception_type,
-    wait_exponential_jitter,
-)
+from tenacity import AsyncRetrying, RetryCallState, wait_exponential_jitter
 
 from radar_fleet import wording
 from radar_fleet.coordinator.patience import Patience
@@ -36,12 +31,12 @@ class Jobs:
         self.next_wake = math.inf  # Unix time
         self._group = group
         self._registry = registry
-        self._started: set[Job] = set()  # running, or waiting to be tried again
+        # Running, or waiting to be tried again. Its event cuts that wait short.
+        self._started: dict[Job, anyio.Event] = {}
         self._ran: set[Job] = set()  # at this version
         self._running: dict[Job, anyio.Event] = {}
         self._failing: dict[Job, tuple[float, BaseException]] = {}  # since when, and with what
         self._progress = anyio.Event()
-        self._hurry = anyio.Event()
 
     def wake(self) -> None:
         self.version += 1
@@ -66,10 +61,11 @@ class Jobs:
         self._progress.set()
         self._progress = anyio.Event()
 
-    def retry_now(self) -> None:
-        """Cut short the waits between tries, as the user may have mended something."""
-        self._hurry.set()
-        self._hurry = anyio.Event()
+    def retry_now(self, only: Job | None = None) -> None:
+        """Cut short the wait before the next try, as something may be mended or newly possible."""
+        for job, hurry in self._started.items():
+            if only in (None, job):
+                hurry.set()
 
     def is_running(self, job: Job) -> bool:
         return job in self._running or (job in self._started and job not in self._failing)
@@ -89,7 +85,7 @@ class Jobs:
         """Start a job, unless it is under way, or has seen this version and is not `again`."""
         if job in self._started or (job in self._ran and not again):
             return
-        self._started.add(job)
+        self._started[job] = anyio.Event()
         self._ran.add(job)
         self._group.start_soon(self._see_through, job, action)
 
@@ -117,12 +113,12 @@ class Jobs:
             if state.outcome and (error := state.outcome.exception()):
                 await self._failed(job, first_error(error))
 
-        retrying = AsyncRetrying(
-            self._sleep,
-            wait=_WAIT,
-            retry=retry_if_exception_type(Exception),
-            before_sleep=note_failure,
-        )
+        async def sleep(seconds: float) -> None:
+            with anyio.move_on_after(seconds):
+                await self._started[job].wait()
+            self._started[job] = anyio.Event()
+
+        retrying = AsyncRetrying(sleep, wait=_WAIT, before_sleep=note_failure)
         try:
             async for attempt in retrying:
                 with attempt:
@@ -130,12 +126,8 @@ class Jobs:
                         await action()
                         await self._worked(job)
         finally:
-            self._started.discard(job)
+            del self._started[job]
             self.signal_progress()
-
-    async def _sleep(self, seconds: float) -> None:
-        with anyio.move_on_after(seconds):
-            await self._hurry.wait()
 
     async def _failed(self, job: Job, error: BaseException) -> None:
         since, before = self._failing.get(job, (time.time(), None))

@@ -15,7 +15,7 @@ from radar_fleet.coordinator.chores.logins import LoginWatch
 from radar_fleet.coordinator.chores.note_filing import file_notes
 from radar_fleet.coordinator.chores.notify import Notifier
 from radar_fleet.coordinator.collect.leases import Leases, Tick
-from radar_fleet.coordinator.patience import HORIZON, Patience
+from radar_fleet.coordinator.patience import Patience
 from radar_fleet.coordinator.pipeline import Pipeline
 from radar_fleet.model import Attempt, Job, task_name
 from radar_fleet.registry import attempts, fleet, outages, pauses, tasks
@@ -126,6 +126,8 @@ class Loop:
         leased = [attempt.id for attempt in unsettled if not attempt.lapsed]
         tick = self._leases.tick(self._session.config.lease, _steady_clock(), leased, heard)
         self._steps.group.start_soon(self._record, tick)
+        if tick.slept:  # nothing was tried meanwhile
+            self._patience = self._patience._replace(run_started=time.time())
         await self._steps.follow_config()
         await self._disks.find_disks()
         # The user may have committed, or cleared what was in the way of publishing.
@@ -170,7 +172,7 @@ class Loop:
             steps.dispatcher.tasks_wait = False
         if work.latch != "stop":
             for task in work.claimed:
-                start(Job("verify", task_name(task)), partial(steps.verifier.verify, task))
+                start(Job("verify", task_name(task)), partial(steps.verify, task))
             for project in work.landing:
                 start(Job("land", project), partial(steps.integrator.land, project))
         if work.stale_lists:
@@ -186,10 +188,12 @@ class Loop:
         linked = any(a.host in links.up or a.host in links.connecting for a in at_work)
         if linked or work.latch == "stop":
             return linked
-        may_return = any(
-            a.state == "live" and (not a.lapsed or links.lost_at.get(a.host, 0) + HORIZON > now)
-            for a in at_work
-        )
+        awaited = {
+            name
+            for name, host in links.state().hosts.items()
+            if host.since and not host.needs_user and now < self._patience.ends(host.since)
+        }
+        may_return = any(a.state == "live" and (not a.lapsed or a.host in awaited) for a in at_work)
         if full_since := self._disks.full_since:
             # What landed as the disk filled may be yet to be published.
             waits = self._disks.ever_had_room or bool(work.ready or work.claimed or work.landing)

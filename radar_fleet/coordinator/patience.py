@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-HORIZON = 12 * 60 * 60  # seconds that a run waits for a usage limit to reset or a host to return
+HORIZON = 12 * 60 * 60  # seconds that a run waits for a usage limit to reset
 # A setup that fails with no sign of the network is more often broken than away.
 BRIEFLY = 30.0
 

@@ -20,6 +20,7 @@ from radar_fleet.coordinator.verify.verify import Verifier
 from radar_fleet.errors import first_error
 from radar_fleet.gate.checks.checker import Checker
 from radar_fleet.model import Attempt, Job
+from radar_fleet.registry import tasks
 from radar_fleet.session import Session
 
 
@@ -29,6 +30,7 @@ class Pipeline:
         self.group = group
         self.is_looping = False
         self.is_at_rest = False  # it is looping, and nothing can move
+        self._problem = str(session.problem or "")  # with the settings, as last told
 
         self.jobs = jobs = Jobs(group, session.registry)
         self.checker = checker = Checker(session.config)
@@ -62,14 +64,20 @@ class Pipeline:
             await self.links.launch(connection.link, attempt)
         return attempt
 
+    async def verify(self, number: int) -> None:
+        await self.verifier.verify(number)
+        # New work does not sit out the wait of a landing that another task's outage made fail.
+        if (task := await tasks.get(self.session.registry, number)).record:
+            self.jobs.retry_now(Job("land", task.project))
+
     async def follow_config(self) -> None:
         """Take up changed settings. A problem with them is told once, as it appears."""
-        told = str(self.session.problem)
-        differs = self.session.reload_config()
-        if (problem := self.session.problem) and str(problem) != told:
+        self.session.reload_config()  # which a view in this process may have done already
+        told, self._problem = self._problem, str(self.session.problem or "")
+        if self._problem not in ("", told):
             with suppress(sqlite3.Error, OSError):
-                await self.session.registry.log("settings", str(problem))
-        if not differs:
+                await self.session.registry.log("settings", self._problem)
+        if self.checker.config == self.session.config:
             return
         self.checker.config = self.session.config
         self.links.drop_changed()

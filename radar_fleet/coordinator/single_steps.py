@@ -4,6 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import anyio
@@ -12,12 +13,13 @@ from radar_fleet import wording
 from radar_fleet.coordinator.chores import clean_up
 from radar_fleet.coordinator.chores.note_filing import file_notes
 from radar_fleet.coordinator.dispatch.dispatch import Choice
+from radar_fleet.coordinator.jobs import Action
 from radar_fleet.coordinator.loop import Loop
 from radar_fleet.coordinator.pipeline import Pipeline
-from radar_fleet.errors import HostError, Outage, RadarError, Refused
+from radar_fleet.errors import HostError, RadarError, Refused, first_error
 from radar_fleet.model import Attempt, Job, State, Task
 from radar_fleet.model.transitions import Transition
-from radar_fleet.registry import attempts, fleet, pauses
+from radar_fleet.registry import attempts, fleet, outages, pauses
 from radar_fleet.registry import tasks as stored
 
 Json = dict[str, Any]
@@ -45,6 +47,25 @@ async def _wait_for_rest(steps: Pipeline, watch: bool, until: float | None, **_:
             await steps.jobs.progress().wait()
 
 
+async def _once(steps: Pipeline, job: Job, action: Action) -> list[str]:
+    """Do one of the run's jobs by hand. An outage ends only that job, and is returned in words."""
+    db = steps.session.registry
+    try:
+        async with steps.jobs.alone(job):
+            await action()
+    except Exception as caught:
+        error = first_error(caught)
+        if isinstance(error, Refused) or not isinstance(error, RadarError | OSError):
+            raise
+        if not steps.is_looping:  # a run keeps its own record
+            async with db.transaction() as tx:
+                await outages.record(tx, job, str(error))
+        return [f"{wording.failed_job(job)}, and the work is not charged: {error}"]
+    async with db.transaction() as tx:
+        await outages.end(tx, job)
+    return []
+
+
 async def _dispatch(steps: Pipeline, tasks: list[int], **choice: Any) -> Json:
     started = [await steps.dispatch_by_hand(task, Choice(**choice)) for task in tasks]
     # A host that cannot start an attempt says so at once.
@@ -64,11 +85,16 @@ async def _collect(steps: Pipeline, wait: bool = False) -> Json:
     await _collect_arrived(steps)
     if wait:
         await _until_ended(steps, {attempt.id for attempt in unsettled})
-    now = (await attempts.by_id(db, [attempt.id for attempt in unsettled])).values()
+    unreached = {name: str(problem) for name, problem in hosts.problems.items()}
+    for name, (host, _) in list(steps.inbox.unfetched.items()):
+        for outage in await _once(steps, Job("fetch", name), partial(hosts.collect, host, name)):
+            unreached[host] = outage
+    brought = [attempt.id for attempt in unsettled if attempt.id not in steps.inbox.unfetched]
+    now = (await attempts.by_id(db, brought)).values()
     return {
         "collected": [_described(attempt) for attempt in now if attempt.state == "ended"],
         "running": [_described(attempt) for attempt in now if attempt.state != "ended"],
-        "unreached": {name: str(problem) for name, problem in hosts.problems.items()},
+        "unreached": unreached,
     }
 
 
@@ -76,17 +102,14 @@ async def _collect_arrived(steps: Pipeline) -> None:
     for name in steps.links.with_endings():
         async with steps.jobs.alone(Job("collect", name)):
             await steps.links.collect(name)
-    for attempt, (host, _) in list(steps.inbox.unfetched.items()):
-        if not steps.is_looping:  # a run has a job that keeps trying
-            await steps.links.collect(host, attempt)
 
 
 async def _until_ended(steps: Pipeline, names: Collection[str]) -> None:
-    """Or until their hosts are lost."""
+    """Or until their hosts are lost, or their work is found not to be fetchable."""
     while True:
         progress = steps.jobs.progress()
         left = [a for a in await attempts.unsettled(steps.session.registry) if a.id in names]
-        if not any(attempt.host in steps.links.up for attempt in left):
+        if not any(a.host in steps.links.up and a.id not in steps.inbox.unfetched for a in left):
             return
         steps.links.send_stops(left)
         await _collect_arrived(steps)
@@ -137,24 +160,19 @@ async def _verify(steps: Pipeline, tasks: list[int] | None = None) -> Json:
             )
     chosen = chosen or await stored.in_states(db, State.CLAIMED)
     rechecks: Json = {}
-
-    outages: list[str] = []
+    failed: list[str] = []
 
     async def one(task: Task) -> None:
         if task.landed:
             rechecks[task.name] = (await steps.verifier.recheck(task))._asdict()
-        try:
-            async with steps.jobs.alone(Job("verify", task.name)):
-                await steps.verifier.verify(task.id)
-        except Outage as outage:
-            outages.append(f"{task.name} could not be checked, and is not charged: {outage}")
+        failed.extend(await _once(steps, Job("verify", task.name), partial(steps.verify, task.id)))
         if task.attempt and task.base and not task.landed:
             await steps.baselines.record(task.id, task.base)
 
     async with anyio.create_task_group() as group:
         for task in chosen:
             group.start_soon(one, task)
-    return {"tasks": [task.id for task in chosen], "rechecks": rechecks, "outages": outages}
+    return {"tasks": [task.id for task in chosen], "rechecks": rechecks, "outages": failed}
 
 
 async def _integrate(steps: Pipeline, tasks: list[int] | None = None) -> Json:
@@ -167,14 +185,19 @@ async def _integrate(steps: Pipeline, tasks: list[int] | None = None) -> Json:
                 cause = f"{task.name} is {task.state} and has no current pass, so it cannot land."
                 raise Refused(cause, f"See `radar task show {task.name}`.", task=task.id)
     chosen = chosen or await stored.in_states(db, State.VERIFIED, State.DONE)
-    for project in (await steps.session.projects()).values():
-        only = {task.id for task in chosen if task.project == project.name}
+    obstacles: list[tuple[str, str | None]] = []
+
+    async def land(project: str, only: set[int]) -> None:
+        await steps.branches.prepare(project)
+        await steps.integrator.land(project, only)
+
+    for name in await steps.session.projects():
+        only = {task.id for task in chosen if task.project == name}
         if only or not tasks:
-            async with steps.jobs.alone(Job("land", project.name)):
-                await steps.branches.prepare(project.name)
-                await steps.integrator.land(project.name, only)
+            failed = await _once(steps, Job("land", name), partial(land, name, only))
+            obstacles += [(outage, "radar run") for outage in failed]
     after = (await stored.by_id(db, [task.id for task in chosen])).values()
-    obstacles = [(behind.why, behind.fix) for behind in await fleet.projects_behind(db)]
+    obstacles += [(behind.why, behind.fix) for behind in await fleet.projects_behind(db)]
     paused = await pauses.active(db)
     obstacles += [(p.reason, p.fix) for p in paused if p.resource.project and not p.resource.host]
     return {

@@ -138,7 +138,7 @@ class BudgetSpent(Hold, kind="budget_spent"):
 
 
 @dataclass(frozen=True)
-class Recorded(Hold, kind="recorded"):
+class Worded(Hold, kind="recorded"):
     """Registries of format 1 kept only the words of a hold."""
 
     reason: str

@@ -1,10 +1,10 @@
 """What the end of an attempt means for its task."""
 
 from radar_fleet import wording
-from radar_fleet.model import Attempt, State, Task, holds, salvage_ref
+from radar_fleet.model import Attempt, Resource, State, Task, holds, salvage_ref
 from radar_fleet.model.transitions import Transition
 from radar_fleet.protocol import Ending, Event
-from radar_fleet.registry import decisions, edits, keeper_events, tasks, work
+from radar_fleet.registry import decisions, edits, keeper_events, pauses, tasks, work
 from radar_fleet.registry.database import Transaction
 
 
@@ -110,5 +110,10 @@ async def _move_on(
     tx.log("fault", f"no attempt is charged: {detail}", task.id, attempt.id, fault=ending["fault"])
     # Where no agent got to work, the pause of what failed is what keeps the task from looping.
     if not attempt.started_at or ending["fault"] == "sandbox":
+        return task
+    # A provider's outage counts once, however long it lasts. If the agent has worked for another
+    # task meanwhile, the trouble may be this task's own, and it counts again.
+    provider = Resource(attempt.agent, attempt.host)
+    if ending["fault"] == "outage" and await pauses.times_paused(tx, provider):
         return task
     return await work.count_free_retry(tx, task, detail)

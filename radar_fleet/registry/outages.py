@@ -14,7 +14,15 @@ class FailingJob(NamedTuple):
 
 
 async def current(db: Reader) -> list[FailingJob]:
-    rows = await db.all("SELECT step, subject, cause, since FROM outages ORDER BY since")
+    """Without those whose task or attempt has moved on since, as by a cancel with no run."""
+    rows = await db.all(
+        """SELECT step, subject, cause, since FROM outages WHERE CASE
+            WHEN step = 'fetch' THEN (SELECT state <> 'ended' FROM attempts WHERE id = subject)
+            WHEN step = 'verify' THEN
+                (SELECT state = 'claimed' FROM tasks WHERE id = CAST(substr(subject, 2) AS INTEGER))
+            ELSE 1 END
+        ORDER BY since"""
+    )
     return [FailingJob(Job(step, subject), cause, since) for step, subject, cause, since in rows]
 
 

@@ -4,10 +4,13 @@ import time
 from contextlib import suppress
 
 from radar_fleet.agents.catalog import TRAITS
+from radar_fleet.config import Host
 from radar_fleet.coordinator.collect.links import Links
+from radar_fleet.coordinator.dispatch import probe_launch
 from radar_fleet.errors import HostError
+from radar_fleet.hosts.link import connect
 from radar_fleet.model import Resource
-from radar_fleet.registry import pauses
+from radar_fleet.registry import fleet, pauses
 from radar_fleet.session import Session
 
 _EVERY = 120.0  # seconds; less under a short lease
@@ -29,8 +32,17 @@ class LoginWatch:
             if pause.fault != "logged_out" or not connection or due > time.monotonic():
                 continue
             with suppress(HostError):
-                code, _ = await connection.link.run(TRAITS[resource.agent].login_check, _TIMEOUT)
-                self._seen[resource] = (time.monotonic() + every, code != 0)
-                if failed and code == 0:
+                works = await self._is_logged_in(resource.agent, connection.link.host)
+                self._seen[resource] = (time.monotonic() + every, not works)
+                if failed and works:
                     async with db.transaction() as tx:
                         await pauses.lift(tx, resource)
+
+    async def _is_logged_in(self, agent: str, host: Host) -> bool:
+        config, fleet_id = self._session.config, await fleet.fleet_id(self._session.registry)
+        check = TRAITS[agent].login_check
+        with probe_launch.empty_repository() as (git, commit):
+            launch = probe_launch.as_agent(config, host, agent, check, commit, _TIMEOUT)
+            async with connect(probe_launch.unqueued(host), fleet_id) as link:
+                await link.launch(launch, git)
+                return bool((await probe_launch.until(link, launch))["data"]["exit_code"] == 0)

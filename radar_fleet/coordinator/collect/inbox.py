@@ -12,7 +12,7 @@ from anyio.to_thread import run_sync
 from radar_fleet.coordinator.collect import faults
 from radar_fleet.coordinator.dispatch import budget
 from radar_fleet.coordinator.jobs import Jobs
-from radar_fleet.errors import GitError
+from radar_fleet.errors import HostError, RadarError
 from radar_fleet.hosts.events import LAST, bare_ending
 from radar_fleet.hosts.link import Link
 from radar_fleet.hosts.transfer import BadSnapshot
@@ -118,10 +118,10 @@ class Inbox:
                 raise error
             del self.unfetched[attempt]
 
-    async def _take_in(self, link: Link, ended: Mapping[str, Event]) -> dict[str, GitError]:
+    async def _take_in(self, link: Link, ended: Mapping[str, Event]) -> dict[str, Exception]:
         """Returns the attempts whose work could not be fetched, which hold up no other."""
         candidates: dict[str, str | BadSnapshot | None] = {}
-        failed: dict[str, GitError] = {}
+        failed: dict[str, Exception] = {}
         known = await attempts.by_id(self._db, list(ended))
         owners = await tasks.by_id(self._db, [attempt.task for attempt in known.values()])
         for name, attempt in known.items():
@@ -133,7 +133,9 @@ class Inbox:
                     )
                 except BadSnapshot as error:
                     candidates[name] = error
-                except GitError as error:
+                except HostError:
+                    raise
+                except (RadarError, OSError) as error:
                     failed[name] = error
         async with self._transaction() as tx:
             # Read again: a cancel or a replacement may have fenced one off meanwhile.

@@ -108,11 +108,11 @@ class Links:
         self._launching.append(attempt.id)
         try:
             await link.launch(*await self._launches.describe(attempt))
-        except RadarError as error:
+        except (RadarError, OSError) as error:
             if isinstance(error, HostError) or is_disk_full(error):
                 raise  # the next link tries again
             # The laptop could not put the launch together, so the host has started nothing.
-            fix = None if isinstance(error, GitError) else "radar doctor"
+            fix = None if isinstance(error, GitError | OSError) else "radar doctor"
             self._inbox.end_unstarted(attempt, "setup", str(error), fix)
         finally:
             self._launching.remove(attempt.id)
@@ -198,9 +198,11 @@ class Links:
 
     async def _adopt(self, link: Link) -> None:
         name = link.host.name
+        # An ending that is left from the last link is collected while this one is being made.
+        ending = set(self._inbox.endings[name])
         mine = await attempts.unsettled_on(self._db, name)
         unknown = await link.follow({attempt.id: attempt.cursor for attempt in mine})
-        for attempt in (attempt for attempt in mine if attempt.id in unknown):
+        for attempt in (a for a in mine if a.id in unknown and a.id not in ending):
             if attempt.stop:
                 await link.stop(attempt.id, attempt.stop)
                 self._inbox.end_unstarted(attempt, None, "It was stopped before it started.")

@@ -90,7 +90,7 @@ class Dispatcher:
                 if not board.free_slots():
                     break
         await self._say_why(stuck)
-        return await self._commit(planned, "radar") if planned else []
+        return await self._commit(planned, board, "radar") if planned else []
 
     async def refuse_unless_ready(self, number: int, choice: Choice) -> Task:
         budget.check_measurable(self._session.config)
@@ -121,7 +121,7 @@ class Dispatcher:
                 allowance=board.take(place, project, board.free_slots()),
                 change=plan.change or choice.changed,
             )
-            for attempt in await self._commit([(task, plan)], choice.who):
+            for attempt in await self._commit([(task, plan)], board, choice.who):
                 return attempt
         cause = f"{task.name} changed while it was being dispatched."
         raise RadarError(cause, f"See `radar task show {task.name}`.")
@@ -205,16 +205,17 @@ class Dispatcher:
             async with self._db.transaction() as tx:
                 await tasks.say_why_stuck(tx, news)
 
-    async def _commit(self, planned: Sequence[tuple[Task, Plan]], who: str) -> list[Attempt]:
+    async def _commit(
+        self, planned: Sequence[tuple[Task, Plan]], board: Board, who: str
+    ) -> list[Attempt]:
+        """Anything that changed since the plans were made is an event, so it gets another pass."""
         async with self._db.transaction() as tx:
-            if await fleet.latch(tx):
+            if await fleet.latch(tx) or set(await pauses.active(tx)) - set(board.pauses):
                 return []
-            current = await tasks.by_id(tx, [task.id for task, _ in planned])
-            # Anything that changed since the plan was made is an event, so it gets another pass.
             started = [
                 await attempts.start(tx, task, plan, who)
                 for task, plan in planned
-                if task == current[task.id] and await attempts.may_start(tx, task)
+                if task == await tasks.get(tx, task.id) and await attempts.may_start(tx, task)
             ]
         return list(filter(None, started))
 

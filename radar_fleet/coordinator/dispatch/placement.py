@@ -9,7 +9,7 @@ from typing import NamedTuple
 from radar_fleet.agents.catalog import TRAITS
 from radar_fleet.config import Config, Host, Project
 from radar_fleet.coordinator.dispatch import ladder
-from radar_fleet.coordinator.patience import HORIZON, Patience
+from radar_fleet.coordinator.patience import Patience
 from radar_fleet.model import Attempt, Pause, Purse, Resource, Task
 from radar_fleet.protocol import HostFacts
 
@@ -188,8 +188,8 @@ class Board:
         reason = state.problem or f"{name} is not connected."
         if not state.needs_user and self.patience.is_endless:
             return Wait(PAUSED, reason)
-        if not state.needs_user and state.since and state.since + HORIZON > self.now:
-            return Wait(PAUSED, reason, until=state.since + HORIZON)
+        if not state.needs_user and state.since and self.now < self.patience.ends(state.since):
+            return Wait(PAUSED, reason, until=self.patience.ends(state.since))
         return Wait(STUCK, reason, "radar doctor", is_reported=bool(state.problem))
 
     def _facts(self, host: Host) -> HostFacts:

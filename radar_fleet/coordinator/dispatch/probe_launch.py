@@ -66,6 +66,23 @@ def describe(command: str, commit: str, seconds: float, env: Mapping[str, str] =
     )
 
 
+def as_agent(
+    config: Config, host: Host, name: str, command: str, commit: str, seconds: float
+) -> Launch:
+    """With the agent's environment, login and sandbox: it can write to the files that it reads."""
+    agent = config.agent(name)
+    launch = describe(command, commit, seconds, agent.env)
+    launch["agent"]["name"] = name
+    launch["agent"]["key_env"] = agent.api.key_env if agent.api else None
+    launch["confine"] = confinement(config, host, name, None, {})
+    return launch
+
+
+def unqueued(host: Host) -> Host:
+    """The host, for a question that need not wait for a turn in a scheduler's queue."""
+    return host._replace(launcher="process", memory_max=None, cpu_quota=None)
+
+
 def in_project(
     config: Config,
     host: Host,

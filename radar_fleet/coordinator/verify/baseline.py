@@ -31,7 +31,7 @@ class Baselines:
     async def record(self, number: int, base: str) -> None:
         db = self._session.registry
         task = await tasks.get(db, number)
-        if await work.baseline(db, task):
+        if await work.baseline(db, task) in ("pass", "fail"):
             return
         check = await self.on_base(task, base, background=True)
         async with db.transaction() as tx:
