@@ -12,7 +12,9 @@ from radar_fleet.views.board import EVERYTHING, GROUPS, LAST_STEPS, PATCH_LIMIT
 from radar_fleet.views.diff import diff_lines, task_diff
 from radar_fleet.views.steps import steps
 from radar_fleet.views.story import task_story
-from radar_fleet.web.drawing import redrawn
+from radar_fleet.views.chart import timeline_html
+from radar_fleet.views.period import default_since
+from radar_fleet.views.timeline import timeline
 from radar_fleet.web.site import Site
 
 CARDS = 8  # in a column of the board
@@ -24,8 +26,9 @@ async def board(site: Site, request: Request) -> Response:
     db = site.session.registry
     shown = [group for group in GROUPS.values() if group.name != "cancelled"]
     columns = [(group, await group.page(db, CARDS)) for group in shown]
-    site.chart = await redrawn(site.chart, site.session, site.url("/tasks/{task}"))
-    return await site.render("board.html", columns=columns, chart=site.chart)
+    night = await timeline(db, await default_since(db))
+    chart = timeline_html(night, site.url("/tasks/{task}")) if night["lanes"] else ""
+    return await site.render("board.html", columns=columns, chart=chart, since=night["since"])
 
 
 async def task_list(site: Site, request: Request) -> Response:

@@ -15,7 +15,6 @@ from radar_fleet.views import board, text
 from radar_fleet.views.actions import ACTIONS
 from radar_fleet.views.needs import stranded_line
 from radar_fleet.views.story_page import PURPOSES
-from radar_fleet.web.drawing import Drawing
 
 
 def _shown(value: Any) -> Any:
@@ -27,7 +26,6 @@ class Site:
     def __init__(self, session: Session) -> None:
         self.session = session
         self.token = secrets.token_urlsafe(24)
-        self.chart = Drawing()
         self._version = 0
         self._news = anyio.Event()
         self.templates = jinja2.Environment(
