@@ -181,6 +181,8 @@ def show_help(
     Example:
       radar help task new
     """
+    if everything and command:
+        raise UsageError("--all shows every command.", "Leave out the command, or the option.")
     if everything:
         print("\n\n\n".join(text for _, text in all_help()))
     else:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 from typer import Argument, Option
 
-from radar_fleet.cli.common import Json, emit, say, warn
+from radar_fleet.cli.common import Json, emit, say, warn, warn_of
 from radar_fleet.cli.doctor_command import listed
 from radar_fleet.errors import RadarError
 from radar_fleet.hosts.inventory import read_inventory
@@ -125,6 +125,7 @@ async def list_hosts(session: Session, as_json: Json = False) -> None:
     Example:
       radar host list
     """
+    warn_of(session.warnings)
     hosts = await roster(session)
     rows = [("HOST", "SSH", "BUSY", "AGENTS", "STATE")]
     for host in hosts:

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from radar_fleet.agents.catalog import TRAITS, find_agents
-from radar_fleet.cli.common import Json, emit
+from radar_fleet.cli.common import Json, emit, or_stdin, warn_of
 from radar_fleet.config import Project
 from radar_fleet.config.editing import create_config
 from radar_fleet.errors import RadarError
@@ -73,6 +73,7 @@ async def add(
     Example:
       radar project add shop ~/code/shop --check "uv run pytest -q"
     """
+    setup, check = or_stdin(setup, check)
     project = await add_project(session, name, path, branch=branch, setup=setup, check=check)
     emit(_described(project), as_json, f"{name} is {project.path}; work lands on {project.branch}.")
 
@@ -83,6 +84,7 @@ async def list_projects(session: Session, as_json: Json = False) -> None:
     Example:
       radar project list
     """
+    warn_of(session.warnings)
     projects = {**session.config.projects, **await session.projects()}.values()
     lines = [
         f"{project.name}  {project.path}  {project.branch or ''}".rstrip() for project in projects

@@ -70,7 +70,7 @@ async def verify(session: Session, task: Tasks = None, as_json: Json = False) ->
     lines, objects = [], []
     for each in found:
         again = done["rechecks"].get(each.name)
-        result = again["result"] if again else "pass" if each.record else "fail"
+        result = again["result"] if again else _result(each)
         objects.append(task_object(each) | {"result": result})
         if again:
             lines += last_lines(again["output"], _OUTPUT_LINES)
@@ -114,6 +114,11 @@ async def gc(session: Session, as_json: Json = False) -> None:
             f"{count(freed['trees'], 'idle tree')}, {freed['bytes'] / 2**20:,.0f} MB{kept}."
         )
     emit(done, as_json, "\n".join([*lines, *done["unreached"].values()]))
+
+
+def _result(task: Task) -> str:
+    """A claim that still stands met an outage, which is no verdict on it."""
+    return "pass" if task.record else "error" if task.state is State.CLAIMED else "fail"
 
 
 def _where(attempt: dict[str, Any]) -> str:

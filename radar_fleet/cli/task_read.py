@@ -8,9 +8,8 @@ from typer import Option
 
 from radar_fleet.cli.common import All, AttemptName, Json, TaskId, print_json, warn
 from radar_fleet.cli.screen import has_colour, printed_page
-from radar_fleet.config.reading import suggestion
-from radar_fleet.errors import RadarError
 from radar_fleet.model import parse_task_id
+from radar_fleet.operations.project_names import require_project
 from radar_fleet.session import Session
 from radar_fleet.system.terminal import visible
 from radar_fleet.views import task_objects
@@ -39,9 +38,8 @@ async def list_tasks(
     Example:
       radar task list --state blocked
     """
-    known = await session.projects()
-    if project and project not in (names := {*known, *session.config.projects}):
-        raise RadarError(f"There is no project {project}.", suggestion(project, sorted(names)))
+    await require_project(session, project)
+    several = not project and len(await session.projects()) > 1
     wanted = [state.strip().lower() for given in states or () for state in given.split(",")]
     last = 0
     while batch := await task_objects.list_tasks(
@@ -51,7 +49,7 @@ async def list_tasks(
             print(", " if last else "[", json.dumps(batch)[1:-1], sep="", end="")
         else:
             with printed_page() as page:
-                page.table([_row(task, several=len(known) > 1 and not project) for task in batch])
+                page.table([_row(task, several) for task in batch])
         last = parse_task_id(batch[-1]["id"])
     if as_json:
         print("]" if last else "[]")

@@ -14,6 +14,7 @@ from radar_fleet.memory import notes, search
 from radar_fleet.model import NewTask, State, parse_task_id
 from radar_fleet.operations import by_hand, decide, opening
 from radar_fleet.operations.lists.importing import import_list as import_items
+from radar_fleet.operations.project_names import require_project
 from radar_fleet.session import Session
 from radar_fleet.views import diff, story
 from radar_fleet.views import status as status_view
@@ -107,13 +108,15 @@ async def watch(
 ) -> Json:
     """Wait until a task lands or needs you, and show it. With no run: until its agent ends."""
     await by_hand.wait_for(session, parse_task_id(task), seconds)
-    return await show_task(session, task)
+    needs = (await status_view.status(session, limit=0))["needs_you"]
+    obstacles = [{key: need[key] for key in ("kind", "title", "reason", "fix")} for need in needs]
+    return await show_task(session, task) | {"obstacles": obstacles}
 
 
 async def verify(session: Session, task: TaskId) -> Json:
     """Run a claimed task's acceptance command on its work. Only a pass makes it `verified`."""
-    await by_hand.verify(session, [parse_task_id(task)])
-    return await show_task(session, task)
+    done = await by_hand.verify(session, [parse_task_id(task)])
+    return await show_task(session, task) | {"outages": done["outages"]}
 
 
 async def close_task(
@@ -188,11 +191,12 @@ async def list_tasks(
     session: Session, state: State | None = None, project: str | None = None, limit: Limit = 50
 ) -> list[Json]:
     """Tasks in brief, the latest change first."""
+    await require_project(session, project)
     found = await task_views.list_tasks(
         session.registry, states=[state] if state else (), project=project, limit=limit, recent=True
     )
     keys = ("id", "project", "title", "state", "attempts", "reason", "landed")
-    return [{key: task[key] for key in keys} for task in found]
+    return [{key: task[key] for key in keys} for task in map(_showing, found)]
 
 
 async def show_task(session: Session, task: TaskId) -> Json:

@@ -36,7 +36,7 @@ class FleetScreen(LiveScreen):
         self.tasks = TaskList(session)
         self.filter = Input(placeholder="Filter by id, goal, command or project", compact=True)
         self.filter.cursor_blink = self.filter.display = False
-        names = ("summary", "nothing", "preview", "hosts", "hosts-line", "needs")
+        names = ("summary", "nothing", "preview", "hosts", "side-lines", "needs")
         self.panels = {name: Static(id=name) for name in names}
         self.panels["hosts"].border_title = "Hosts"
         self.panels["needs"].border_title = "Needs you"
@@ -49,7 +49,7 @@ class FleetScreen(LiveScreen):
                 box.border_title = "Tasks"
                 yield from (self.filter, panels["nothing"], self.tasks, panels["preview"])
             yield Vertical(panels["hosts"], panels["needs"], id="side")
-        yield panels["hosts-line"]
+        yield panels["side-lines"]
         yield Footer(show_command_palette=False)
 
     async def load(self) -> None:
@@ -59,7 +59,7 @@ class FleetScreen(LiveScreen):
         self.fleet = fleet
         self.on_resize()
         self.panels["hosts"].update(fleet_text.hosts(fleet))
-        self.panels["hosts-line"].update(fleet_text.hosts_line(fleet), layout=False)
+        self.panels["side-lines"].update(fleet_text.side_lines(fleet))
         self.panels["needs"].update(fleet_text.needs(fleet), layout=False)
         self.panels["nothing"].update(fleet_text.nothing(search), layout=False)
         self.set_class(not self.tasks.total, "empty")

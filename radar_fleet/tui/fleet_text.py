@@ -10,6 +10,7 @@ from radar_fleet.views.text import clock, line, spend_line
 
 SLOTS_DRAWN = 8
 HOSTS_SHOWN = 12
+NEEDS_SHOWN = 3  # where there are no side panels
 
 
 def summary(fleet: Json, width: int) -> Text:
@@ -67,13 +68,20 @@ def hosts(fleet: Json) -> Text:
     return joined(rows)
 
 
-def hosts_line(fleet: Json) -> Text:
-    """For a terminal with no room for the side panels."""
+def side_lines(fleet: Json) -> Text:
+    """For a terminal with no room for the side panels: the needs that no task's row shows."""
+    needs = [need for need in fleet["needs_you"] if not need["task"]]
+    rows = [
+        styled((line(need["title"]), tone(need["kind"])), (f"  {line(need['reason'])}", "muted"))
+        for need in needs[:NEEDS_SHOWN]
+    ]
+    if needs:
+        rows.append(styled(("`radar status` has the whole of what needs you.", "muted")))
     parts = [styled(toned("paused"), " ", pause["resource"]) for pause in fleet["pauses"]]
     for host in fleet["hosts"]:
         use = f"{host['running']}/{host['slots']}" if host["state"] == "up" else host["state"]
         parts.append(styled(_host(host), (f" {use}", "muted")))
-    return Text("   ").join(parts)
+    return joined([*rows, Text("   ").join(parts)])
 
 
 def needs(fleet: Json) -> Text:
@@ -81,7 +89,7 @@ def needs(fleet: Json) -> Text:
     for need in fleet["needs_you"]:
         name = f"{need['task']} " if need["task"] else ""
         rows.append(styled((name, tone(need["kind"])), (line(need["title"], 72), "bold")))
-        rows += [styled((line(need["reason"], 160), "muted"))]
+        rows.append(styled((line(need["reason"], 400), "muted")))
         if held_up := stranded_line(need):
             rows.append(styled((held_up, "muted")))
         if not need["task"]:

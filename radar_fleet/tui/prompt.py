@@ -61,7 +61,7 @@ class Prompt(ModalScreen[None]):
         seen = self.subject["seen"] if self.subject and ACTIONS[self.action].tied else None
         try:
             said = await perform(self.session, self.action, task, self.entry.text, seen)
-        except RadarError as error:
+        except (RadarError, OSError) as error:
             self.footnote.update(styled((str(error), "bad"), ("\nesc Back", "muted")))
             self.busy = False
         else:

@@ -9,11 +9,11 @@ from radar_fleet.errors import UsageError
 from radar_fleet.model import BUILT_IN_AGENTS, parse_task_id
 from radar_fleet.operations.projects import project_choices
 from radar_fleet.views.board import EVERYTHING, GROUPS, LAST_STEPS, PATCH_LIMIT
+from radar_fleet.views.chart import timeline_html
 from radar_fleet.views.diff import diff_lines, task_diff
+from radar_fleet.views.period import default_since
 from radar_fleet.views.steps import steps
 from radar_fleet.views.story import task_story
-from radar_fleet.views.chart import timeline_html
-from radar_fleet.views.period import default_since
 from radar_fleet.views.timeline import timeline
 from radar_fleet.web.site import Site
 

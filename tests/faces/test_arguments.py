@@ -40,6 +40,15 @@ def test_what_would_be_dropped_is_refused(fleet, arguments, stdin, said):
     assert fleet.json("task", "list") == []
 
 
+def test_a_projects_check_can_come_from_standard_input(fleet):
+    added = fleet.json("project", "add", "shop", fleet.repo, "--check", "-", stdin="make test\n")
+    assert added["check"] == "make test"
+
+
+def test_help_is_for_one_command_or_for_all(fleet):
+    assert "--all shows every" in fleet.radar("help", "--all", "task", code=2).stderr
+
+
 def test_reasons_evidence_and_changes_are_kept(fleet):
     fleet.agent("reader", f"cat > {fleet.root}/brief; touch a")
     first, second = (fleet.new(goal, "test -f a") for goal in ("One", "Two"))

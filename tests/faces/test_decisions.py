@@ -75,6 +75,15 @@ async def test_the_manager_decides_on_what_it_was_shown(fleet):
         assert (await manager("answer", task="T2", text="No"))["state"] == "open"
 
 
+async def test_the_manager_answers_the_question_that_a_list_showed(fleet):
+    night = InReview(fleet)
+    async with connect(fleet) as manager:
+        assert "no project shoop" in await manager.refused("list_tasks", project="shoop")
+        assert "Question 1?" in str(await manager("list_tasks", project="shop"))
+        night.move_on()
+        assert STALE in await manager.refused("answer", task="T2", text="No")
+
+
 async def test_an_open_prompt_does_not_accept_newer_work(fleet):
     night = InReview(fleet)
     async with dashboard(fleet) as user:

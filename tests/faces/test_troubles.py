@@ -1,0 +1,36 @@
+"""Every face names an outage, and none takes it for a verdict."""
+
+import pytest
+
+from tests.manager.test_tools import connect
+from tests.night.stage import on_local, task
+from tests.night.test_outages import ADD, index  # noqa: F401
+from tests.tui.test_dashboard import dashboard
+from tests.web.conftest import Site
+
+pytestmark = pytest.mark.anyio
+
+
+async def test_an_outage_shows_on_every_face(fleet, index):  # noqa: F811
+    on_local(fleet, give_up_after="1s")
+    task(fleet, ADD)
+    fleet.run(code=3)
+
+    async with dashboard(fleet, size=(80, 24)) as user:
+        await user.sees("T1 could not be checked")
+    async with dashboard(fleet) as user:
+        await user.sees("refused>")
+    assert "Connection refused" in Site(fleet).request("/").text
+    async with connect(fleet) as manager:
+        (obstacle,) = (await manager("watch", task="T1"))["obstacles"]
+        assert (obstacle["kind"], obstacle["title"]) == ("outage", "T1 could not be checked")
+        assert "Connection refused" in (await manager("verify", task="T1"))["outages"][0]
+    assert fleet.json("verify", "T1", code=1)["result"] == "error"
+
+
+def test_lists_of_settings_say_when_the_file_has_lost_them(fleet):
+    fleet.project(check="make test")
+    fleet.new("Count", "test -f n")
+    (fleet.home / "config.toml").unlink()
+    for group in ("project", "host"):
+        assert "config.toml" in fleet.radar(group, "list").stderr
