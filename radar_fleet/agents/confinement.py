@@ -1,7 +1,5 @@
 """Choosing what confines an agent, and saying so."""
 
-import os
-import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -10,6 +8,7 @@ from radar_fleet.agents.contract import Confined
 from radar_fleet.agents.exit_words import shorten
 from radar_fleet.environment import sandbox
 from radar_fleet.protocol import Launch
+from radar_fleet.system.commands import run
 
 BUBBLEWRAP_CHECK = "bwrap --ro-bind / / --unshare-pid --unshare-ipc --proc /proc --dev /dev true"
 BUBBLEWRAP_FIX = "Install bubblewrap there, and allow user namespaces."
@@ -19,7 +18,6 @@ _CACHES = (
     *(".cache", ".npm", ".bun/install/cache", ".local/share/pnpm/store", ".yarn/berry"),
     *(".cargo/registry", ".cargo/git", "go/pkg", ".m2/repository", ".gradle/caches"),
 )
-_PROBE_TIMEOUT = 60
 
 
 def choose(launch: Launch, local: bool, env: Mapping[str, str], folder: Path) -> Confined:
@@ -30,31 +28,14 @@ def choose(launch: Launch, local: bool, env: Mapping[str, str], folder: Path) ->
     own_check = TRAITS[agent["name"]].sandbox_check if agent["name"] in TRAITS else None
     if own_check and agent["yolo"]:
         return Confined("nothing", "Its commands run unconfined, as `yolo` asks.")
-    if own_check and ask(["sh", "-c", own_check], env, folder)[0]:
+    if own_check and run(["sh", "-c", own_check], env, cwd=folder)[0] == 0:
         return Confined("itself", "Its commands run in its own sandbox.")
     if not launch["confine"]:
         return Confined("nothing", "Its commands run unconfined, as the settings ask.")
-    works, said = ask(["sh", "-c", BUBBLEWRAP_CHECK], os.environ, folder)
-    if works:
+    if (said := sandbox.trouble()) is None:
         return by_radar
     why = f"no sandbox can start ({shorten(' '.join(said.split()), 200)})"
     return Confined("nothing", f"Its commands run unconfined: {why}. {BUBBLEWRAP_FIX}")
-
-
-def ask(argv: Sequence[str], env: Mapping[str, str], folder: Path) -> tuple[bool, str]:
-    """Run a short command: whether it succeeded, and what it printed."""
-    try:
-        done = subprocess.run(
-            argv,
-            cwd=folder,
-            env=env,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_PROBE_TIMEOUT,
-        )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        return False, str(error)
-    return done.returncode == 0, (done.stdout + done.stderr).decode(errors="replace")
 
 
 def writable_folders(env: Mapping[str, str], scratch: Path, *more: Path) -> list[str]:

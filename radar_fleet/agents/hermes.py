@@ -7,11 +7,11 @@ from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 
-from radar_fleet.agents.confinement import ask
 from radar_fleet.agents.contract import Conclusion, Invocation, Run
 from radar_fleet.agents.stream import Event, StreamAdapter, amount
 from radar_fleet.errors import RadarError
 from radar_fleet.protocol import Step
+from radar_fleet.system import commands
 
 _EVENTS = (
     *("pre_llm_call", "post_api_request", "api_request_error", "pre_tool_call", "post_tool_call"),
@@ -41,7 +41,7 @@ class Hermes(StreamAdapter):
         if any((policy / name).exists() for name in ("config.yaml", ".env")):
             cause = f"Hermes has a policy in {policy}, which radar's hooks would displace."
             raise RadarError(cause, "Run Hermes as an agent with a `command` on this host.")
-        _, usage = ask(run.wrap([program, "chat", "--help"]), run.env, run.scratch)
+        _, usage = commands.run(run.wrap([program, "chat", "--help"]), run.env, cwd=run.scratch)
         takes_stdin = "--query-file" in usage
         argv = [
             *(program, "chat", "-Q", "--accept-hooks", "--source=tool", "--max-turns=1000"),

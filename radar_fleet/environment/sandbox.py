@@ -3,12 +3,12 @@
 import functools
 import os
 import shutil
-import subprocess
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from radar_fleet.environment import provision
 from radar_fleet.errors import RadarError
+from radar_fleet.system.commands import run
 
 # Root keeps its capabilities unless told, and could then undo any mount.
 _APART = ("--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL")
@@ -103,23 +103,14 @@ class Mounts:
 
 
 def command(*options: str) -> list[str]:
-    return [_program(os.environ.get("PATH")), *_APART, *options]
+    return [shutil.which("bwrap") or "bwrap", *_APART, *options]
 
 
-@functools.cache
-def _program(path: str | None) -> str:
-    return shutil.which("bwrap", path=path) or "bwrap"
-
-
-def _attempt(*options: str) -> str | None:
+def trouble(*options: str) -> str | None:
     """What bubblewrap says, if it cannot start a sandbox with these options."""
     argv = command("--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", *options)
-    try:
-        done = subprocess.run([*argv, "/bin/sh", "-c", ":"], capture_output=True, timeout=60)
-    except (OSError, subprocess.TimeoutExpired) as error:
-        return str(error)
-    said = done.stderr.decode(errors="replace").strip()
-    return (said or f"exit code {done.returncode}") if done.returncode else None
+    code, said = run([*argv, "/bin/sh", "-c", ":"])
+    return (said or f"exit code {code}") if code else None
 
 
 def problem() -> RadarError | None:
@@ -127,8 +118,7 @@ def problem() -> RadarError | None:
     if not shutil.which("bwrap"):
         fix = "Install it: `sudo apt install bubblewrap` or `sudo dnf install bubblewrap`."
         return RadarError("Checks run in bubblewrap, which is not installed.", f"{fix} {_OFF}")
-    said = _attempt()
-    if said is None:
+    if (said := trouble()) is None:
         return None
     restriction = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
     if restriction.exists() and restriction.read_text().strip() == "1":
@@ -145,11 +135,7 @@ def problem() -> RadarError | None:
     return RadarError(f"bubblewrap cannot start a sandbox ({said}).", f"{fix} {_OFF}")
 
 
+@functools.cache
 def has_overlay() -> bool:
     """Throwaway layers need bubblewrap 0.11, not setuid, and a kernel that allows them."""
-    return _has_overlay(command()[0])
-
-
-@functools.cache
-def _has_overlay(program: str) -> bool:
-    return _attempt("--overlay-src", str(Path(__file__).parent), "--tmp-overlay", "/tmp") is None
+    return trouble("--overlay-src", str(Path(__file__).parent), "--tmp-overlay", "/tmp") is None

@@ -5,19 +5,17 @@ import math
 import os
 import re
 import shlex
-import subprocess
 import time
-from collections.abc import Mapping
 from pathlib import Path
 
 from radar_fleet.errors import HostError
 from radar_fleet.protocol import HostSettings
+from radar_fleet.system.commands import TIMED_OUT, run
 from radar_fleet.system.files import replace_file
 from radar_fleet.worker.layout import Layout, read_record
 
 LOG = "launcher.log"
 
-_TIMEOUT = 60.0
 _QUEUE_LIFE = 10.0  # seconds for which one look at Slurm's queue serves every attempt
 _OVER = {"BF", "CA", "CD", "DL", "F", "NF", "OOM", "PR", "RV", "TO"}  # Slurm's final states
 
@@ -30,23 +28,6 @@ def _name(folder: Path) -> str:
     """The scope's or job's name. It follows from the attempt, so no crash can lose it."""
     record = read_record(folder)
     return f"radar-{folder.name}-{record['incarnation'] if record else ''}"
-
-
-def _run(
-    argv: list[str], env: Mapping[str, str] | None = None, stdin: bytes = b""
-) -> tuple[int, str]:
-    """The exit code and the output, which goes to a file: a pipe would wait for the keeper."""
-    with open(os.memfd_create("output"), "w+b") as output:
-        try:
-            done = subprocess.run(
-                argv, input=stdin, stdout=output, stderr=output, env=env, timeout=_TIMEOUT
-            )
-        except FileNotFoundError:
-            return 127, f"{argv[0]} is not on PATH"
-        except subprocess.TimeoutExpired:
-            return 124, f"{argv[0]} did not answer within {_TIMEOUT:g} s"
-        output.seek(0)
-        return done.returncode, output.read().decode(errors="replace").strip()
 
 
 class SystemdScope:
@@ -62,7 +43,7 @@ class SystemdScope:
     def start(self, argv: list[str], folder: Path, env: dict[str, str]) -> None:
         options = ["--user", "--scope", "--quiet", "--collect", f"--unit={_name(folder)}.scope"]
         options += [f"--property={name}={value}" for name, value in self._properties.items()]
-        code, said = _run(["systemd-run", *options, "setsid", "--fork", *argv], env)
+        code, said = run(["systemd-run", *options, "setsid", "--fork", *argv], env)
         if code:
             raise HostError(f"systemd did not start the attempt: {said}")
 
@@ -70,7 +51,8 @@ class SystemdScope:
         # Once the keeper has taken its launch, its lock tells. The scope may outlive it.
         if not (folder / "launch").exists():
             return False
-        return _run(["systemctl", "--user", "is-active", f"{_name(folder)}.scope"])[0] in (0, 124)
+        code, _ = run(["systemctl", "--user", "is-active", f"{_name(folder)}.scope"])
+        return code in (0, TIMED_OUT)
 
     def cancel(self, folder: Path) -> None:
         """A scope has no queue: its keeper is about to run, and will find the stop."""
@@ -90,7 +72,7 @@ class Slurm:
         options = [*self._limits(), *self._settings["slurm_options"], "--parsable", "--no-requeue"]
         options += [f"--job-name={_name(folder)}", f"--chdir={folder}", f"--output={LOG}"]
         script = f"#!/bin/sh\ncd / && exec {shlex.join(argv)}\n"
-        code, said = _run(["sbatch", *options], env, os.fsencode(script))
+        code, said = run(["sbatch", *options], env, stdin=os.fsencode(script))
         if code:
             raise HostError(f"Slurm did not take the job: {said}")
         job = re.search(r"^\d+", said, re.M)
@@ -104,7 +86,7 @@ class Slurm:
             if fresh and name in self._queue.read_text().split():
                 return True
         options = ("--all", "--noheader", "--states=all", "--format=%t %j")
-        code, said = _run(["squeue", f"--user={os.getuid()}", *options], self._plain_env())
+        code, said = run(["squeue", f"--user={os.getuid()}", *options], self._plain_env())
         if code:
             return True
         jobs = re.findall(r"^(\w+) (radar-\S+)$", said, re.M)
@@ -115,7 +97,7 @@ class Slurm:
 
     def cancel(self, folder: Path) -> None:
         chosen = (f"--user={os.getuid()}", f"--name={_name(folder)}", "--state=PENDING")
-        _run(["scancel", *chosen], self._plain_env())
+        run(["scancel", *chosen], self._plain_env())
         self._queue.unlink(missing_ok=True)
 
     def _limits(self) -> list[str]:

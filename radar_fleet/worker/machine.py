@@ -1,46 +1,25 @@
 """What a host is like: the PATH of its user's terminal, its facts, and commands run there."""
 
-import contextlib
 import os
 import re
-import signal
-import subprocess
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 
 from radar_fleet.agents.catalog import find_agents
 from radar_fleet.errors import HostError
 from radar_fleet.protocol import HostFacts
+from radar_fleet.system.commands import CANNOT_RUN, run
 from radar_fleet.system.secrets import Redactor, secret_values
 from radar_fleet.worker.layout import Layout
-
-TIMED_OUT = 124  # as timeout(1) has it
 
 _SHELL_TIMEOUT = 10.0
 _OUTPUT_LIMIT = 64 << 10
 _ASK_PATH = "echo; echo radar-path; printenv PATH"  # the same in every shell
 
 
-def run(argv: Sequence[str], timeout: float) -> tuple[int, str]:
-    """The exit code and the end of the output. Whatever it leaves running cannot hold us up."""
-    with open(os.memfd_create("output"), "w+b") as output:
-        process = subprocess.Popen(
-            argv, stdin=subprocess.DEVNULL, stdout=output, stderr=output, start_new_session=True
-        )
-        try:
-            code = process.wait(timeout)
-        except subprocess.TimeoutExpired:
-            os.killpg(process.pid, signal.SIGKILL)
-            process.wait()
-            code = TIMED_OUT
-        output.seek(max(output.seek(0, os.SEEK_END) - _OUTPUT_LIMIT, 0))
-        return code, output.read(_OUTPUT_LIMIT).decode(errors="replace")
-
-
 def run_script(script: str, timeout: float) -> tuple[int, str]:
-    code, output = run(["bash", "-c", script], timeout)
-    return code, Redactor(secret_values(os.environ))(output)
+    code, output = run(["bash", "-c", script], timeout=timeout)
+    return code, Redactor(secret_values(os.environ))(output)[-_OUTPUT_LIMIT:]
 
 
 def terminal_path() -> str:
@@ -53,18 +32,16 @@ def terminal_path() -> str:
 
 
 def _shell_path(*flags: str) -> list[str]:
-    with contextlib.suppress(OSError):
-        argv = [os.environ.get("SHELL", "/bin/sh"), *flags, "-c", _ASK_PATH]
-        if found := re.search(r"^radar-path\n(.*)", run(argv, _SHELL_TIMEOUT)[1], re.M):
-            return found[1].split(":")
-    return []
+    argv = [os.environ.get("SHELL", "/bin/sh"), *flags, "-c", _ASK_PATH]
+    found = re.search(r"^radar-path\n(.*)", run(argv, timeout=_SHELL_TIMEOUT)[1], re.M)
+    return found[1].split(":") if found else []
 
 
 def git_version() -> str:
-    try:
-        return run(["git", "--version"], _SHELL_TIMEOUT)[1].strip().removeprefix("git version ")
-    except FileNotFoundError:
-        raise HostError("git is not on its PATH.", "Install git there.") from None
+    code, said = run(["git", "--version"], timeout=_SHELL_TIMEOUT)
+    if code == CANNOT_RUN:
+        raise HostError(f"{said}.", "Install git there.")
+    return said.removeprefix("git version ")
 
 
 def facts(layout: Layout, git: str, psutil: bool) -> HostFacts:
