@@ -1,7 +1,6 @@
 """Pushing journals down the link as they grow, and noticing keepers that have died."""
 
 import contextlib
-import functools
 import os
 import signal
 import time
@@ -9,8 +8,8 @@ from collections.abc import Callable
 
 from radar_fleet.protocol import Event, Record
 from radar_fleet.system.processes import boot_id, process, send
-from radar_fleet.worker.forks import Forks
-from radar_fleet.worker.frames import Message
+from radar_fleet.worker.forks import fork
+from radar_fleet.worker.frames import encode
 from radar_fleet.worker.journal import JournalReader, lock
 from radar_fleet.worker.launching import reap
 from radar_fleet.worker.layout import Layout
@@ -22,12 +21,9 @@ _ASK_LAUNCHER = 5.0  # seconds between questions to a scheduler about one job
 
 
 class Follower:
-    def __init__(
-        self, layout: Layout, forks: Forks, send: Callable[[Message, bytes], None]
-    ) -> None:
+    def __init__(self, layout: Layout, write: Callable[[bytes], None]) -> None:
         self._layout = layout
-        self._forks = forks
-        self._send = send
+        self._write = write
         self._readers: dict[str, JournalReader] = {}
         self._next_reaping: dict[str, float] = {}
         self._fifo = layout.bells / f"{boot_id()}.{os.getpid()}"
@@ -58,13 +54,13 @@ class Follower:
                     self._push_pack(attempt, events[-1])
                 batch += events
                 if len(events) > 8 or len(batch) > 32:
-                    self._send({"events": batch}, b"")
+                    self._write(encode({"events": batch}))
                     batch = []
             if reader.ended:
                 del self._readers[attempt]
                 self._next_reaping.pop(attempt, None)
         if batch:
-            self._send({"events": batch}, b"")
+            self._write(encode({"events": batch}))
 
     def sweep(self) -> None:
         """Catch what no bell announced: a keeper on another machine, or a dead one."""
@@ -82,7 +78,7 @@ class Follower:
                 wait = min(_ASK_LAUNCHER, record["heartbeat"])
                 self._next_reaping[record["attempt"]] = time.monotonic() + wait
             try:
-                self._forks.start(functools.partial(reap, self._layout, record, held, cursor), held)
+                fork(lambda: reap(self._layout, record, held, cursor), held)
             finally:
                 os.close(held)
 
@@ -102,4 +98,4 @@ class Follower:
             path = self._layout.live / attempt / "pack"
             with contextlib.suppress(FileNotFoundError), path.open("rb") as file:
                 if len(pack := file.read(SMALL_PACK + 1)) <= SMALL_PACK:
-                    self._send({"pack": attempt}, pack)
+                    self._write(encode({"pack": attempt}, pack))

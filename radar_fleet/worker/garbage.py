@@ -35,10 +35,6 @@ def acknowledge(layout: Layout, attempt: str) -> None:
     (layout.stops / attempt).unlink(missing_ok=True)
 
 
-def unacknowledged(layout: Layout) -> list[str]:
-    return sorted(folder.name for folder in layout.live.iterdir() if read_record(folder))
-
-
 def collect_garbage(layout: Layout, keep: Collection[str]) -> dict[str, int]:
     """Remove the logs of acknowledged attempts but `keep`, and what has long been unused."""
     free = layout.disk_free()
@@ -54,12 +50,12 @@ def collect_garbage(layout: Layout, keep: Collection[str]) -> dict[str, int]:
     ):
         remove_tree(path)
     counts = {"attempts": len(attempts), "trees": 0, "quarantined": 0}
-    short_of_room = layout.disk_free() < layout.settings["min_disk_mb"] << 20
+    short_of_space = layout.disk_free() < layout.settings["min_disk_mb"] << 20
     for project in layout.projects.iterdir():
         for tree in Tree.all(project):
-            counts["trees"] += _collect_tree(layout, tree, 0 if short_of_room else IDLE_TREE)
+            counts["trees"] += _collect_tree(layout, tree, 0 if short_of_space else IDLE_TREE)
             counts["quarantined"] += _is_quarantined(layout, tree)
-        if not short_of_room:
+        if not short_of_space:
             Cache(project).compact()
     return {**counts, "bytes": max(layout.disk_free() - free, 0)}
 

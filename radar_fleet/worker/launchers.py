@@ -1,4 +1,8 @@
-"""Starting keepers in systemd user scopes, or as Slurm jobs."""
+"""Starting keepers in systemd user scopes, or as Slurm jobs.
+
+`start` does not wait for the keeper, and returns what it queues for, if anything. `is_pending` says
+whether it is yet to run, runs, or cannot be asked about. `cancel` drops one that has not started.
+"""
 
 import contextlib
 import math
@@ -20,7 +24,10 @@ _QUEUE_LIFE = 10.0  # seconds for which one look at Slurm's queue serves every a
 _OVER = {"BF", "CA", "CD", "DL", "F", "NF", "OOM", "PR", "RV", "TO"}  # Slurm's final states
 
 
-def for_host(settings: HostSettings) -> "SystemdScope | Slurm":
+def launcher_for(settings: HostSettings) -> "SystemdScope | Slurm | None":
+    """None if keepers are plain forks of the worker."""
+    if settings["launcher"] == "process":
+        return None
     return Slurm(settings) if settings["launcher"] == "slurm" else SystemdScope(settings)
 
 
@@ -61,7 +68,7 @@ class SystemdScope:
 class Slurm:
     """The host is a login node, and its `dir` is on a file system that the nodes share."""
 
-    remote = True
+    remote = True  # the keeper may run on another machine
 
     def __init__(self, settings: HostSettings) -> None:
         self._settings = settings

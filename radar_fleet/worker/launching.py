@@ -5,14 +5,14 @@ import os
 import sys
 import time
 from pathlib import Path
-from typing import Protocol
 
 from radar_fleet.agents.contract import Conclusion
-from radar_fleet.protocol import HostSettings, Launch, Record
+from radar_fleet.protocol import Launch, Record
 from radar_fleet.system import processes
 from radar_fleet.worker.ending import ending_for, failure, finish, stopped
 from radar_fleet.worker.journal import Journal, lock
 from radar_fleet.worker.keeper import keep
+from radar_fleet.worker.launchers import launcher_for
 from radar_fleet.worker.layout import CODE, TAG, Layout, private, read_record, stored_secrets
 from radar_fleet.worker.state import KeeperState, read_state
 from radar_fleet.worker.tracebacks import record_traceback
@@ -21,29 +21,6 @@ _ENTRY = (
     "import sys; sys.path.insert(0, sys.argv[1]); "
     "from radar_fleet.worker.launching import main; main(sys.argv[2])"
 )
-
-
-class Launcher(Protocol):
-    """Another way to start keepers than a fork of the worker."""
-
-    remote: bool  # the keeper may run on another machine that shares the folder
-
-    def start(self, argv: list[str], folder: Path, env: dict[str, str]) -> str | None:
-        """Have `argv` run, without waiting for it. Returns what it queues for, if anything."""
-
-    def is_pending(self, folder: Path) -> bool:
-        """Whether the keeper is yet to run, runs, or cannot be asked about."""
-
-    def cancel(self, folder: Path) -> None:
-        """Drop the keeper if it has not started."""
-
-
-def launcher_for(settings: HostSettings) -> Launcher | None:
-    if settings["launcher"] == "process":
-        return None
-    from radar_fleet.worker.launchers import for_host
-
-    return for_host(settings)
 
 
 def start(layout: Layout, record: Record, launch: Launch, held: int) -> None:

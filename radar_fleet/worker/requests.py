@@ -2,7 +2,6 @@
 
 import contextlib
 import fcntl
-import functools
 import json
 import os
 import tempfile
@@ -18,7 +17,7 @@ from radar_fleet.worker import garbage, launching, machine
 from radar_fleet.worker.cache import Cache
 from radar_fleet.worker.ending import ending_for, failure
 from radar_fleet.worker.following import Follower
-from radar_fleet.worker.forks import Forks
+from radar_fleet.worker.forks import fork
 from radar_fleet.worker.frames import CHUNK
 from radar_fleet.worker.inspection import has_psutil, recovery_record
 from radar_fleet.worker.journal import JournalReader, lock, ring, stamp
@@ -29,16 +28,14 @@ class Slow(NamedTuple):
     """Work to do in a fork. What it returns is the reply."""
 
     work: Callable[[], object]
-    kept: tuple[int, ...] = ()
-    after: Callable[[], object] = tuple  # in the worker, once the fork has begun
+    file: IO[bytes] | None = None  # handed over to the fork
 
 
 class Requests:
     """Each public method is a request. Bytes that it returns go beside an empty reply."""
 
-    def __init__(self, layout: Layout, forks: Forks, follower: Follower) -> None:
+    def __init__(self, layout: Layout, follower: Follower) -> None:
         self._layout = layout
-        self._forks = forks
         self._follower = follower
         self._git = machine.git_version()
         self._psutil = has_psutil(layout)
@@ -74,8 +71,7 @@ class Requests:
             file.close()
             return None  # the launch that follows says so
         file.seek(0)
-        work = functools.partial(self._cache(project).store, file, commits, shallow)
-        return Slow(work, (file.fileno(),), file.close)
+        return Slow(lambda: self._cache(project).store(file, commits, shallow), file)
 
     def launch(
         self,
@@ -130,7 +126,7 @@ class Requests:
                 garbage.acknowledge(self._layout, attempt)
 
     def unacknowledged(self) -> list[str]:
-        return garbage.unacknowledged(self._layout)
+        return sorted(folder.name for folder in self._layout.live.iterdir() if read_record(folder))
 
     def stop(self, attempt: str, reason: str) -> None:
         tombstone = self._layout.stops / checked_name(attempt)
@@ -142,13 +138,13 @@ class Requests:
     def inspect(self, attempt: str, cursor: int) -> Slow:
         if (record := self._record(attempt)) is None:
             raise HostError(f"It has no record of {attempt}.", "`radar status` shows what runs.")
-        return Slow(functools.partial(recovery_record, self._layout, record, cursor))
+        return Slow(lambda: recovery_record(self._layout, record, cursor))
 
     def run(self, command: str, timeout: float) -> Slow:
-        return Slow(functools.partial(machine.run_script, command, timeout))
+        return Slow(lambda: machine.run_script(command, timeout))
 
     def gc(self, keep: list[str]) -> Slow:
-        return Slow(functools.partial(garbage.collect_garbage, self._layout, set(keep)))
+        return Slow(lambda: garbage.collect_garbage(self._layout, set(keep)))
 
     def _cache(self, project: str) -> Cache:
         return Cache(self._layout.project(project))
@@ -175,9 +171,7 @@ class Requests:
             self._follower.push(attempt)
             return
         try:
-            self._forks.start(
-                functools.partial(launching.start, layout, record, launch, held), held
-            )
+            fork(lambda: launching.start(layout, record, launch, held), held)
         finally:
             os.close(held)
 

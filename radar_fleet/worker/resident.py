@@ -11,7 +11,7 @@ from radar_fleet.errors import RadarError
 from radar_fleet.protocol import HostSettings
 from radar_fleet.worker import machine
 from radar_fleet.worker.following import Follower
-from radar_fleet.worker.forks import Forks
+from radar_fleet.worker.forks import collect_forks, fork
 from radar_fleet.worker.frames import Decoder, Message, encode
 from radar_fleet.worker.layout import Layout
 from radar_fleet.worker.requests import Requests, Slow
@@ -51,7 +51,6 @@ class _Worker:
     def __init__(self) -> None:
         self._link = os.dup(1)
         os.dup2(2, 1)  # so that no stray print can break a frame
-        self._forks = Forks()
         self._slow: dict[int, tuple[int, bytearray]] = {}  # by pipe: the request and its reply
         self._requests: Requests | None = None
         self.follower: Follower | None = None
@@ -81,10 +80,7 @@ class _Worker:
             if follower and now - swept >= _SWEEP:
                 swept = now
                 follower.sweep()
-                self._forks.collect()
-
-    def _send(self, message: Message, blob: bytes) -> None:
-        self._write(encode(message, blob))
+                collect_forks()
 
     def _write(self, frame: bytes | bytearray) -> None:
         rest = memoryview(frame)
@@ -111,8 +107,8 @@ class _Worker:
         elif not settings["local"]:
             os.environ["PATH"] = machine.terminal_path()
         os.environ.setdefault("PATH", os.defpath)
-        self.follower = Follower(layout, self._forks, self._send)
-        self._requests = Requests(layout, self._forks, self.follower)
+        self.follower = Follower(layout, self._write)
+        self._requests = Requests(layout, self.follower)
         gc.freeze()  # keepers then share these pages for good
         return self._requests.facts()
 
@@ -125,9 +121,9 @@ class _Worker:
             with open(told, "wb") as pipe:
                 pipe.write(reply + b".")
 
-        self._forks.start(answer, told, *slow.kept)
+        with slow.file or contextlib.nullcontext():
+            fork(answer, told, *([slow.file.fileno()] if slow.file else []))
         os.close(told)
-        slow.after()
         self._slow[heard] = (number, bytearray())
 
     def _relay(self, pipe: int) -> None:
@@ -140,4 +136,6 @@ class _Worker:
         if reply.endswith(b"}."):
             self._write(reply[:-1])
         else:
-            self._send({"id": number, "error": ["The process that did it was killed.", ""]}, b"")
+            self._write(
+                encode({"id": number, "error": ["The process that did it was killed.", ""]})
+            )
