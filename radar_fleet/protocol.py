@@ -111,6 +111,24 @@ class Ending(TypedDict):
     usage: Usage
 
 
+def bare_ending(fault: Fault | None, detail: str) -> Ending:
+    """An ending with nothing to tell of an agent: a fault, or else a stop."""
+    return Ending(
+        outcome="fault" if fault else "stopped",
+        fault=fault,
+        detail=detail,
+        fix=None,
+        reset_at=None,
+        exit_code=None,
+        duration=0,
+        commit=None,
+        quarantine=None,
+        message="",
+        session=None,
+        usage=Usage(input_tokens=None, output_tokens=None, cost_usd=None),
+    )
+
+
 EventKind = Literal[
     "queued",  # {detail}: waiting for a scheduler
     "started",  # {}: the agent's process runs

@@ -11,7 +11,7 @@ import anyio
 from radar_fleet.config.settings import Host
 from radar_fleet.errors import HostError
 from radar_fleet.hosts import shipping, streams
-from radar_fleet.hosts.events import checked
+from radar_fleet.hosts.event_checks import checked
 from radar_fleet.protocol import Event
 from radar_fleet.worker.boot import MARKER
 from radar_fleet.worker.frames import Decoder, Message, encode

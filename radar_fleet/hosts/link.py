@@ -8,7 +8,7 @@ from radar_fleet.config.settings import Host
 from radar_fleet.errors import HostError
 from radar_fleet.hosts import transfer
 from radar_fleet.hosts.channel import CALL_TIMEOUT, Channel, open_channel
-from radar_fleet.hosts.events import checked
+from radar_fleet.hosts.event_checks import checked
 from radar_fleet.protocol import Event, HostFacts, HostSettings, Launch, StopReason
 from radar_fleet.system.git import Git
 from radar_fleet.worker.packs import TRANSFER_TIMEOUT

@@ -1,18 +1,23 @@
 """The end of every attempt: save the tree, then write the last event."""
 
 import contextlib
+import os
 import subprocess
 import time
+import traceback
+from collections.abc import Iterable
 from pathlib import Path
 
 from radar_fleet.agents.contract import Conclusion
 from radar_fleet.agents.exit_words import shorten
 from radar_fleet.errors import RadarError
-from radar_fleet.protocol import Ending, Fault, Record, Usage
+from radar_fleet.protocol import Ending, Fault, Record, Step, bare_ending
 from radar_fleet.system.files import is_disk_full, remove_tree
+from radar_fleet.system.secrets import secret_values
 from radar_fleet.worker.journal import Journal
 from radar_fleet.worker.layout import Layout, temporary
-from radar_fleet.worker.snapshot import take_snapshot, untouched
+from radar_fleet.worker.output import Cleaner
+from radar_fleet.worker.snapshot import take_snapshot
 from radar_fleet.worker.trees import Tree
 
 DISK_FULL = Conclusion("fault", "The host's disk is full.", "disk_full")
@@ -31,22 +36,23 @@ def failure(layout: Layout, error: Exception, fault: Fault = "cannot_start") -> 
     return Conclusion("fault", f"{type(error).__name__}: {error}", fault)
 
 
+def record_traceback(journal: Journal, error: Exception, secrets: Iterable[str]) -> None:
+    """As a step of the attempt, for `radar logs`. A fork has nowhere to print it."""
+    if not isinstance(error, RadarError):  # which explains itself
+        text = "radar's worker failed.\n" + "".join(traceback.format_exception(error)).rstrip()
+        clean = Cleaner([*secrets, *secret_values(os.environ)])
+        journal.add("step", Step(kind="error", text=clean(text)))
+        journal.flush()
+
+
 def ending_for(record: Record, conclusion: Conclusion) -> Ending:
     """The ending of an attempt whose agent never ran."""
-    return Ending(
-        outcome=conclusion.outcome,
-        fault=conclusion.fault,
-        detail=conclusion.detail,
-        fix=conclusion.fix,
-        reset_at=conclusion.reset_at,
-        exit_code=None,
-        duration=0.0,
-        commit=untouched(record).commit,
-        quarantine=None,
-        message="",
-        session=None,
-        usage=Usage(input_tokens=None, output_tokens=None, cost_usd=None),
-    )
+    ending = bare_ending(conclusion.fault, conclusion.detail)
+    ending["outcome"], ending["fix"] = conclusion.outcome, conclusion.fix
+    ending["reset_at"] = conclusion.reset_at
+    if record["start"] != record["base"]:  # its work is what it started from
+        ending["commit"] = record["start"]
+    return ending
 
 
 def finish(layout: Layout, record: Record, journal: Journal, ending: Ending, alone: bool) -> None:

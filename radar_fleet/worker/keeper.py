@@ -23,13 +23,12 @@ from radar_fleet.system.files import sync_folder
 from radar_fleet.system.secrets import secret_values
 from radar_fleet.worker.agent_sandbox import AgentSandbox
 from radar_fleet.worker.child import Child, OnLines
-from radar_fleet.worker.ending import ending_for, failure, finish
+from radar_fleet.worker.ending import ending_for, failure, finish, record_traceback
 from radar_fleet.worker.journal import Journal
 from radar_fleet.worker.layout import CODE, TAG, Layout, private, temporary
 from radar_fleet.worker.output import Cleaner
 from radar_fleet.worker.reporter import Reporter
 from radar_fleet.worker.supervision import LINGERED, Supervisor
-from radar_fleet.worker.tracebacks import record_traceback
 from radar_fleet.worker.trees import Tree
 
 _FIRST_LOCAL_SLOT = 100  # the laptop's checks have the numbers below

@@ -9,13 +9,12 @@ from pathlib import Path
 from radar_fleet.agents.contract import Conclusion
 from radar_fleet.protocol import Launch, Record
 from radar_fleet.system import processes
-from radar_fleet.worker.ending import ending_for, failure, finish, stopped
+from radar_fleet.worker.ending import ending_for, failure, finish, record_traceback, stopped
 from radar_fleet.worker.journal import Journal, lock
 from radar_fleet.worker.keeper import keep
 from radar_fleet.worker.launchers import launcher_for
 from radar_fleet.worker.layout import CODE, TAG, Layout, private, read_record, stored_secrets
 from radar_fleet.worker.state import KeeperState, read_state
-from radar_fleet.worker.tracebacks import record_traceback
 
 _ENTRY = (
     "import sys; sys.path.insert(0, sys.argv[1]); "

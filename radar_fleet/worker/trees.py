@@ -3,7 +3,6 @@
 import contextlib
 import itertools
 import os
-import re
 import shutil
 import stat
 from collections.abc import Iterable, Sequence
@@ -12,6 +11,7 @@ from pathlib import Path
 from radar_fleet.errors import GitError
 from radar_fleet.protocol import Record
 from radar_fleet.system.files import remove_tree, write_inside
+from radar_fleet.system.patterns import exactly
 from radar_fleet.worker.cache import Cache, PlainGit, make_git_dir
 
 # Running a project's tests leaves these, and no project means to commit them.
@@ -59,11 +59,6 @@ class _TreeGit(PlainGit):
 
     def argv(self, *args: str) -> list[str]:
         return super().argv("-c", "core.fsync=none", *args)
-
-
-def pattern_for(path: str) -> str:
-    """The ignore pattern that matches exactly this path."""
-    return "/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path.rstrip("/")).replace("\n", "?")
 
 
 def _allow_reading(path: Path) -> None:
@@ -152,7 +147,7 @@ class Tree:
 
     def clean(self, kept: Sequence[str]) -> None:
         """Remove all that is neither tracked nor in `kept`, ignored or not."""
-        args = ("clean", "-qffdx", *(f"--exclude={pattern_for(path)}" for path in kept))
+        args = ("clean", "-qffdx", *(f"--exclude={exactly(path)}" for path in kept))
         if self.git.run(*args, check=False).returncode:
             for folder, _, _ in os.walk(self.path):  # Go, for one, leaves read-only folders
                 os.chmod(folder, os.stat(folder).st_mode | 0o700)
@@ -187,7 +182,7 @@ class Tree:
 
     def exclude(self, paths: Iterable[str], patterns: Iterable[str]) -> None:
         """Keep these out of the snapshot, and out of the agent's own commits."""
-        lines = os.fsencode("\n".join([*_LITTER, *map(pattern_for, paths), *patterns, ""]))
+        lines = os.fsencode("\n".join([*_LITTER, *map(exactly, paths), *patterns, ""]))
         for git_dir in (self.own_git_dir, self.agent_git_dir):
             write_inside(git_dir, "info/exclude", lines)
 

@@ -11,8 +11,9 @@ import pytest
 from radar_fleet.config.settings import Host
 from radar_fleet.errors import HostError
 from radar_fleet.hosts.channel import Channel
-from radar_fleet.hosts.events import bare_ending, checked
+from radar_fleet.hosts.event_checks import checked
 from radar_fleet.hosts.streams import Stream
+from radar_fleet.protocol import bare_ending
 from radar_fleet.registry import attempts, endings, keeper_events
 from radar_fleet.registry.database import open_registry
 from radar_fleet.worker.frames import Decoder, encode

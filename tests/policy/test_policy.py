@@ -17,8 +17,8 @@ from radar_fleet.coordinator.dispatch.placement import (
     Place,
 )
 from radar_fleet.coordinator.patience import HORIZON, Patience
-from radar_fleet.hosts.events import bare_ending
 from radar_fleet.model import Attempt, Options, Pause, Resource, Task
+from radar_fleet.protocol import bare_ending
 
 NOW = 1_000_000.0
 SHOP = Project("shop", Path("/shop"))

@@ -13,11 +13,11 @@ from radar_fleet.coordinator.collect import faults
 from radar_fleet.coordinator.dispatch import budget
 from radar_fleet.coordinator.jobs import Jobs
 from radar_fleet.errors import HostError, RadarError
-from radar_fleet.hosts.events import LAST, bare_ending
+from radar_fleet.hosts.event_checks import LAST
 from radar_fleet.hosts.link import Link
 from radar_fleet.hosts.transfer import BadSnapshot
 from radar_fleet.model import Attempt, Resource, Task, candidate_ref, salvage_ref
-from radar_fleet.protocol import Ending, Event, Fault
+from radar_fleet.protocol import Ending, Event, Fault, bare_ending
 from radar_fleet.registry import attempts, endings, keeper_events, pauses, tasks
 from radar_fleet.registry.database import Transaction
 from radar_fleet.repo.ignored import without_edits

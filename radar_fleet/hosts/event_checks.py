@@ -8,7 +8,7 @@ from typing import Any, TypedDict
 import msgspec
 
 from radar_fleet.errors import HostError
-from radar_fleet.protocol import Ending, Event, Fault, Step, Usage, Verdict
+from radar_fleet.protocol import Ending, Event, Step, Usage, Verdict, bare_ending
 
 LAST = 2**31  # a sequence number past any that a keeper writes
 
@@ -85,21 +85,3 @@ def _unreadable(event: Event) -> Event:
         return event | {"kind": "step", "data": dict(Step(kind="error", text=said))}
     # There may be work, and its commit is unknown. One that cannot be fetched keeps the tree.
     return event | {"data": dict(bare_ending("host_lost", said) | {"commit": _NO_SUCH_COMMIT})}
-
-
-def bare_ending(fault: Fault | None, detail: str) -> Ending:
-    """An ending that no keeper wrote: a fault, or else a stop."""
-    return Ending(
-        outcome="fault" if fault else "stopped",
-        fault=fault,
-        detail=detail,
-        fix=None,
-        reset_at=None,
-        exit_code=None,
-        duration=0,
-        commit=None,
-        quarantine=None,
-        message="",
-        session=None,
-        usage=Usage(input_tokens=None, output_tokens=None, cost_usd=None),
-    )
