@@ -64,11 +64,14 @@ class Channel:
             self._check()
             cause, fix = message["error"]
             raise CallFailed(f"On {self._host.name}: {cause}", fix)
-        self.fail(f"{self._host.name} did not answer within {timeout:g} s.")
-        raise self._error()
+        raise self.fail(f"{self._host.name} did not answer within {timeout:g} s.")
 
-    async def call(self, call: str, /, **args: object) -> Any:
-        return (await self.wait(self.send(call, **args)))[0]
+    async def call(self, call: str, timeout: float = 0, /, **args: object) -> Any:
+        return (await self.wait(self.send(call, **args), timeout))[0]
+
+    async def read(self, attempt: str, name: str, offset: int) -> bytes:
+        """A piece of the attempt's `log` or `pack`; nothing at its end."""
+        return (await self.wait(self.send("read", attempt=attempt, name=name, offset=offset)))[1]
 
     def deliver(self, events: object) -> None:
         self._events += checked(events)
@@ -83,21 +86,19 @@ class Channel:
         events, self._events = self._events, []
         return events
 
-    def fail(self, cause: str, fix: str = "") -> None:
+    def fail(self, cause: str, fix: str = "") -> HostError:
+        """Break the link. Returns the first reason for that."""
         self._broken = self._broken or HostError(cause, fix or "Its attempts carry on without it.")
         self._arrived.set()
         for reply in self._calls.values():
             if not reply.done():
                 reply.set_result(({}, b""))
         self._calls.clear()
-
-    def _error(self) -> HostError:
-        assert self._broken
         return HostError(self._broken.cause, self._broken.fix)
 
     def _check(self) -> None:
         if self._broken:
-            raise self._error()
+            raise HostError(self._broken.cause, self._broken.fix)
 
     def _write(self, data: bytes) -> None:
         try:

@@ -86,8 +86,12 @@ class Link:
         return found
 
     async def fetch(self, commits: Mapping[str, str], git: Git) -> None:
-        """Put each attempt's snapshot on the laptop's disk, checked, under its ref."""
-        await transfer.fetch(self._channel, commits, git)
+        for attempt, commit in commits.items():
+            await self.fetch_snapshot(attempt, commit, git)
+
+    async def fetch_snapshot(self, attempt: str, commit: str, git: Git) -> None:
+        """Put the attempt's snapshot on the laptop's disk, checked, under its ref."""
+        await transfer.fetch(self._channel, attempt, commit, git)
 
     async def acknowledge(self, attempts: Sequence[str]) -> None:
         """Say that the laptop holds all of these, so that their trees may be used again."""
@@ -109,16 +113,15 @@ class Link:
 
     async def log(self, attempt: str, offset: int) -> bytes:
         """A piece of the attempt's raw, redacted output; nothing at its end."""
-        reply = self._channel.send("read", attempt=attempt, name="log", offset=offset)
-        return (await self._channel.wait(reply))[1]
+        return await self._channel.read(attempt, "log", offset)
 
     async def run(self, command: str, timeout: float) -> tuple[int, str]:
         """Run bash with the agents' PATH: its exit code (124 if it timed out) and its output."""
-        reply = self._channel.send("run", command=command, timeout=timeout)
-        (code, output), _ = await self._channel.wait(reply, timeout + CALL_TIMEOUT)
+        patience = timeout + CALL_TIMEOUT
+        code, output = await self._channel.call("run", patience, command=command, timeout=timeout)
         return code, output
 
     async def gc(self, keep: Collection[str]) -> dict[str, int]:
         """Remove acknowledged attempts other than `keep`, and idle trees. Returns counts."""
-        reply = self._channel.send("gc", keep=list(keep))
-        return cast(dict[str, int], (await self._channel.wait(reply, TRANSFER_TIMEOUT))[0])
+        counts = await self._channel.call("gc", TRANSFER_TIMEOUT, keep=list(keep))
+        return cast(dict[str, int], counts)

@@ -2,7 +2,8 @@
 
 import re
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
@@ -18,12 +19,7 @@ from radar_fleet.repo.store import Store
 from radar_fleet.system.files import is_disk_full
 from radar_fleet.system.git import Git
 from radar_fleet.worker.frames import CHUNK
-from radar_fleet.worker.packs import (
-    PACK_LIMIT,
-    TRANSFER_TIMEOUT,
-    store_pack,
-    write_pack,
-)
+from radar_fleet.worker.packs import PACK_LIMIT, TRANSFER_TIMEOUT, store_pack, write_pack
 
 _ASSUMED = 8  # commits that a new pack may build on
 _REFUSED = re.compile(r"fsck|early EOF|inflate|did not match|corrupted|bad (pack|object)|signature")
@@ -86,19 +82,17 @@ class Sender:
                 piece = file.read(CHUNK)
                 await channel.wait(channel.send("upload", piece, project=project, offset=offset))
         args = {"commits": wanted, "assumed": assumed, "shallow": self._shallow}
-        await channel.wait(channel.send("store", project=project, **args), TRANSFER_TIMEOUT)
+        await channel.call("store", TRANSFER_TIMEOUT, project=project, **args)
         return b""
 
 
-def _spool() -> IO[bytes]:
+@contextmanager
+def _spool() -> Iterator[IO[bytes]]:
     try:
-        return tempfile.TemporaryFile(buffering=0)
+        with tempfile.TemporaryFile(buffering=0) as file:
+            yield file
     except OSError as error:
-        raise _no_room(error) from None
-
-
-def _no_room(error: OSError) -> GitError:
-    return GitError(f"Cannot hold a pack in the temporary folder: {error}.")
+        raise GitError(f"Cannot hold a pack in the temporary folder: {error}.") from None
 
 
 def _survey(git: Git, listed: list[str]) -> tuple[list[str], list[str]]:
@@ -110,33 +104,28 @@ def _survey(git: Git, listed: list[str]) -> tuple[list[str], list[str]]:
     return [line.split()[0] for line in found if line.split()[1] == "commit"], edges
 
 
-async def fetch(channel: Channel, commits: Mapping[str, str], git: Git) -> None:
+async def fetch(channel: Channel, attempt: str, commit: str, git: Git) -> None:
     """Any GitError other than BadSnapshot is the laptop's own trouble, and may pass."""
-    for attempt in commits:
-        pack = channel.packs.pop(attempt, None) or await _piece(channel, attempt, 0)
-        if len(pack) == CHUNK:
-            await _fetch_large(channel, attempt, pack, git)
-        elif pack:  # none: the attempt changed nothing, so the laptop has its commit
-            await run_sync(_store, git, pack)
-    await run_sync(_keep, git, commits)
-
-
-async def _piece(channel: Channel, attempt: str, offset: int) -> bytes:
-    return (await channel.wait(channel.send("read", attempt=attempt, name="pack", offset=offset)))[
-        1
-    ]
+    pack = channel.packs.pop(attempt, None) or await channel.read(attempt, "pack", 0)
+    if len(pack) == CHUNK:
+        await _fetch_large(channel, attempt, pack, git)
+    elif pack:  # none: the attempt changed nothing, so the laptop has its commit
+        await run_sync(_store, git, pack)
+    try:
+        await run_sync(git.set_refs, {attempt_ref(attempt): f"{commit}^{{commit}}"})
+    except GitError:
+        if not await run_sync(git.whole, [commit], []):
+            raise BadSnapshot(f"The snapshot does not hold its commit, {commit}.") from None
+        raise
 
 
 async def _fetch_large(channel: Channel, attempt: str, piece: bytes, git: Git) -> None:
     with _spool() as file:
         while piece:
-            try:
-                file.write(piece)
-            except OSError as error:
-                raise _no_room(error) from None
+            file.write(piece)
             if file.tell() > PACK_LIMIT:
                 raise BadSnapshot(f"The snapshot of {attempt} is over {PACK_LIMIT >> 30} GB.")
-            piece = await _piece(channel, attempt, file.tell())
+            piece = await channel.read(attempt, "pack", file.tell())
         file.seek(0)
         await run_sync(_store, git, file)
 
@@ -148,15 +137,4 @@ def _store(git: Git, pack: bytes | IO[bytes]) -> None:
     except GitError as error:
         if _REFUSED.search(error.cause) and not is_disk_full(error):
             raise BadSnapshot(error.cause) from None
-        raise
-
-
-def _keep(git: Git, commits: Mapping[str, str]) -> None:
-    try:
-        git.set_refs(
-            {attempt_ref(name): f"{commit}^{{commit}}" for name, commit in commits.items()}
-        )
-    except GitError:
-        if missing := set(commits.values()) - git.whole(commits.values(), but=[]):
-            raise BadSnapshot(f"The snapshot does not hold its commit, {min(missing)}.") from None
         raise

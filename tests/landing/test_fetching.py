@@ -24,7 +24,7 @@ def snapshot(yard):
 
 
 async def fetch(store, made, pack):
-    await transfer.fetch(SimpleNamespace(packs={"T1.1": pack}), {"T1.1": made}, store)
+    await transfer.fetch(SimpleNamespace(packs={"T1.1": pack}), "T1.1", made, store)
 
 
 @pytest.mark.parametrize("flaw", ["cut short", "no pack", "another commit"])
