@@ -12,7 +12,7 @@ class Traits(NamedTuple):
     login_check: str  # a shell command that exits 0 if the agent has a login
     login_fix: str
     measures_cost: bool
-    stagger: float  # seconds between starts on one host, as parallel starts race to renew a login
+    stagger: float = 2.0  # seconds between starts on a host, which would race to renew a login
     sandbox_check: str | None = None  # a shell command that exits 0 if its own sandbox can start
 
 
@@ -28,7 +28,6 @@ TRAITS = {
         login_check="claude auth status",
         login_fix="claude auth login",
         measures_cost=True,
-        stagger=2.0,
         sandbox_check=(
             "socat -V >/dev/null"
             " && bwrap --ro-bind / / --unshare-net --unshare-pid --proc /proc true"
@@ -38,20 +37,17 @@ TRAITS = {
         login_check=f"{{ codex login status || {_CODEX_OWN_PROVIDER}; }}",
         login_fix="codex login --device-auth",
         measures_cost=False,
-        stagger=2.0,
         sandbox_check="codex sandbox -- true",
     ),
     "omp": Traits(
         login_check="omp models --json | grep -q '\"id\"'",
         login_fix="omp /login",
         measures_cost=True,
-        stagger=2.0,
     ),
     "hermes": Traits(
         login_check="hermes config get model.provider",
         login_fix="hermes model",
         measures_cost=False,
-        stagger=2.0,
     ),
 }
 

@@ -3,6 +3,7 @@
 They belong to the network, which a sandbox shares, so no choice of mounts can hide them.
 """
 
+import ctypes
 import os
 import stat
 import struct
@@ -15,8 +16,6 @@ _RULES = struct.pack("QQQ", 0, 0, 1)  # none on files or ports, and a scope for 
 
 def closer(program: str) -> Callable[[], None] | None:
     """What to call between the fork and the start of `program`. It works from Linux 6.12 on."""
-    import ctypes
-
     if os.path.exists(program) and os.stat(program).st_mode & stat.S_ISUID:
         return None  # Landlock would take away the privileges that such a bubblewrap needs
     libc = ctypes.CDLL(None)

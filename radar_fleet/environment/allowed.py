@@ -45,12 +45,7 @@ def variables(env: Mapping[str, str]) -> dict[str, str]:
 
 
 def files(
-    env: Mapping[str, str],
-    root: Path,
-    *,
-    needs: Iterable[Path],
-    read: Iterable[Path],
-    copies: Path,
+    env: Mapping[str, str], root: Path, *, needs: Iterable[Path], read: Iterable[Path], copies: Path
 ) -> Mounts:
     """The system, an empty home, toolchains and what they need, all read-only.
 

@@ -6,12 +6,13 @@ import os
 import posixpath
 import re
 import subprocess
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TypedDict
 
+from radar_fleet.environment.reads import Reads
 from radar_fleet.errors import RadarError
 from radar_fleet.system.files import remove_tree, replace_file
 from radar_fleet.system.git import Git
@@ -204,8 +205,6 @@ class Setup:
     @contextmanager
     def watch(self) -> Iterator[Installed]:
         """Run the command inside this block, in a clean tree. Leaving it fills in the record."""
-        from radar_fleet.environment.reads import Reads
-
         installed = Installed(inputs=None, fingerprint="", outputs=[])
         reads = Reads(self.git.path, self._folders)
         try:
@@ -267,21 +266,13 @@ class Provision:
         files = (self._tree / path for path in manifests(self._setup.tracked))
         return all(file.lstat().st_mtime_ns <= made for file in files)
 
-    @property
-    def paths(self) -> list[str]:
-        return provisioned(self._record)
-
-    @contextmanager
-    def setting_up(self) -> Iterator[str | None]:
-        """Gives the command to run, if any. Raise inside the block if it fails."""
+    def set_up(self, run: Callable[[str], None]) -> None:
+        """`run` is given the command, if one is due, and raises if that fails."""
         place_files(self._tree, self._files)
         if self._setup:
             with self._setup.watch() as installed:
-                yield self._setup.command
-            write_record(
-                self._record, {**installed, "outputs": [*installed["outputs"], *self._files]}
-            )
-            return
-        if self._files and not self._record.exists():
+                run(self._setup.command)
+            installed["outputs"] += self._files
+            write_record(self._record, installed)
+        elif self._files and not self._record.exists():
             write_record(self._record, Installed(inputs=[], fingerprint="", outputs=[*self._files]))
-        yield None

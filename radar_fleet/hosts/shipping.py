@@ -6,6 +6,7 @@ import importlib.util
 import io
 import shlex
 import sys
+import zipfile
 from pathlib import Path
 
 from radar_fleet.config.settings import Host
@@ -75,8 +76,6 @@ def boot_line(host: Host) -> bytes:
 
 @functools.cache
 def archive() -> bytes:
-    import zipfile
-
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as bundle:
         for name, content in _files().items():

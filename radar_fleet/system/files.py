@@ -9,7 +9,7 @@ from pathlib import Path
 
 from radar_fleet.errors import RadarError
 
-_NO_ROOM = (
+_NO_SPACE = (
     *("No space left on device", "Disk quota exceeded", "Out of diskspace"),
     *("disk is full", "disk I/O error"),
 )
@@ -87,13 +87,13 @@ def sync_folder(path: Path) -> None:
         os.close(descriptor)
 
 
-def is_short_of(room: int, path: Path) -> bool:
-    """Whether the disk that holds `path` has fewer bytes free than `room`, or hardly any inodes."""
+def is_short_of(space: int, path: Path) -> bool:
+    """Whether the disk that holds `path` has under `space` bytes free, or hardly any inodes."""
     disk = os.statvfs(path)
     few_inodes = disk.f_files > 0 and disk.f_favail < 16
-    return few_inodes or (disk.f_blocks > 0 and disk.f_bavail * disk.f_frsize < room)
+    return few_inodes or (disk.f_blocks > 0 and disk.f_bavail * disk.f_frsize < space)
 
 
 def is_disk_full(error: BaseException | str) -> bool:
-    """Whether this error, or the git command or the database that it quotes, ran out of room."""
-    return any(sign in str(error) for sign in _NO_ROOM)
+    """Whether this error, or the git command or database that it quotes, ran out of space."""
+    return any(sign in str(error) for sign in _NO_SPACE)

@@ -16,7 +16,7 @@ from radar_fleet.agents.catalog import adapter_for
 from radar_fleet.agents.contract import Adapter, Conclusion, Confined, Invocation, Run
 from radar_fleet.agents.environment import agent_environment, sandboxed_environment
 from radar_fleet.agents.exit_words import exit_sentence, shorten
-from radar_fleet.environment.provision import Provision, activate
+from radar_fleet.environment.provision import Provision, activate, provisioned
 from radar_fleet.protocol import Ending, Launch, Record
 from radar_fleet.system import processes
 from radar_fleet.system.files import sync_folder
@@ -92,7 +92,7 @@ class _Keeper:
     def run(self) -> Ending:
         try:
             self._go_on()
-            conclusion = self._run_agent(*self._prepare())
+            conclusion = self._run_agent(self._prepare())
         except _Ended as ended:
             conclusion = ended.conclusion
         except Exception as error:
@@ -114,7 +114,7 @@ class _Keeper:
         if conclusion := self.supervisor.interruption():
             raise _Ended(conclusion)
 
-    def _prepare(self) -> tuple[Tree, Provision]:
+    def _prepare(self) -> Tree:
         launch = self.launch
         self._make_scratch()
         if self.cleaner.secrets:  # for an inspection to redact
@@ -134,7 +134,8 @@ class _Keeper:
         )
         self.env[TAG] = launch["incarnation"]
         try:
-            return tree, self._provide(tree, launch["start"])
+            self._provide(tree, launch["start"])
+            return tree
         except _Ended as ended:
             own = self.confined.by == "itself"  # which can work where bubblewrap is missing
             mendable = ("setup", "sandbox") if own else ("setup",)
@@ -142,12 +143,12 @@ class _Keeper:
                 raise
             said = ended.conclusion.detail
         # The earlier work broke the setup. The agent mends that in what the base's setup makes.
-        provision = self._provide(tree, launch["base"])
+        self._provide(tree, launch["base"])
         tree.check_out(launch["start"])
         tree.give_repository(self.record)
         launch["brief"] += f"\n\nThe project's setup must pass, and now fails.\n{said}\n"
         launch["brief"] += _ONLY_THE_SANDBOX if own else ""
-        return tree, provision
+        return tree
 
     def _confine(self, tree: Tree) -> None:
         launch, local = self.launch, self.layout.settings["local"]
@@ -166,7 +167,7 @@ class _Keeper:
         """Where the agent finds its tree."""
         return self.sandbox.root if self.sandbox else tree.path
 
-    def _provide(self, tree: Tree, commit: str) -> Provision:
+    def _provide(self, tree: Tree, commit: str) -> None:
         launch = self.launch
         tree.check_out(commit)
         tree.set_aside_reserve()
@@ -178,10 +179,7 @@ class _Keeper:
         if self.sandbox and not tree.provisions.exists():
             self.sandbox.forget_setup()
         tree.give_repository({**self.record, "start": commit})
-        with provision.setting_up() as command:
-            if command is not None:
-                self._run_setup(tree, command, on_work=commit != launch["base"])
-        return provision
+        provision.set_up(lambda command: self._run_setup(tree, command, commit != launch["base"]))
 
     def _make_scratch(self) -> None:
         self.scratch.mkdir()
@@ -206,7 +204,7 @@ class _Keeper:
             else:
                 return number
 
-    def _run_setup(self, tree: Tree, command: str, *, on_work: bool) -> None:
+    def _run_setup(self, tree: Tree, command: str, on_work: bool) -> None:
         """A setup that runs on the agent's earlier work gets no more rights than the agent."""
         argv = plain = ["bash", "-c", command]
         if self.sandbox:
@@ -226,15 +224,15 @@ class _Keeper:
             failed = _no_sandbox(said) if child.sandbox_failed else failed
             raise _Ended(conclusion or self.supervisor.interruption() or failed)
 
-    def _run_agent(self, tree: Tree, provision: Provision) -> Conclusion:
+    def _run_agent(self, tree: Tree) -> Conclusion:
         sandbox = self.sandbox
         with sandbox.logged_in(self.sessions, self.reporter.tell) if sandbox else nullcontext():
             try:
-                return self._follow_agent(tree, provision)
+                return self._follow_agent(tree)
             finally:
                 self._end_child()
 
-    def _follow_agent(self, tree: Tree, provision: Provision) -> Conclusion:
+    def _follow_agent(self, tree: Tree) -> Conclusion:
         launch, sandbox = self.launch, self.sandbox
         env = sandbox.lend_environments(self.env) if sandbox else activate(tree.path, self.env)
         env = {**env, "PATH": f"{CODE / 'bin'}:{env.get('PATH', os.defpath)}"}
@@ -253,7 +251,7 @@ class _Keeper:
         adapter = adapter_for(run)
         invocation = adapter.invocation()
         invocation = invocation._replace(argv=run.wrap(invocation.argv))
-        added = [*provision.paths, *(sandbox.additions if sandbox else ())]
+        added = [*provisioned(tree.provisions), *(sandbox.additions if sandbox else ())]
         tree.exclude(added, [*launch["ignores"], *invocation.exclude])
         self._go_on()
         self._mark_ready()
