@@ -12,8 +12,8 @@ from radar_fleet.coordinator.dispatch.placement import HostState
 from radar_fleet.coordinator.patience import Patience
 from radar_fleet.coordinator.pipeline import open_pipeline
 from radar_fleet.errors import Outage
-from radar_fleet.hosts.events import bare_ending
 from radar_fleet.model import FREE_RETRIES, Job, Pause, Resource, State
+from radar_fleet.protocol import bare_ending
 from radar_fleet.registry import attempts, keeper_events, pauses, tasks
 
 pytestmark = pytest.mark.anyio
