@@ -6,7 +6,7 @@ from radar_fleet import wording
 from radar_fleet.config.reading import suggestion
 from radar_fleet.errors import UsageError
 from radar_fleet.model import State, Task, task_name
-from radar_fleet.registry import waiting
+from radar_fleet.registry import outages, waiting
 from radar_fleet.registry.database import Reader
 from radar_fleet.registry.task_filter import STATES, TaskFilter
 from radar_fleet.views import Json
@@ -81,6 +81,10 @@ async def task_objects(db: Reader, found: Sequence[Task]) -> list[Json]:
         names.setdefault(task, []).append(task_name(needs) + (f" ({stuck})" if stuck else ""))
     for task, needed in names.items():
         objects[task]["reason"] = f"waits for {wording.some(needed)}"
+    if unchecked := {t.name: t.id for t in found if t.state is State.CLAIMED and not t.hold}:
+        for job, cause, _ in await outages.current(db):
+            if job.subject in unchecked:
+                objects[unchecked[job.subject]]["reason"] = f"{wording.failed_job(job)}: {cause}"
     if any(task.state is State.WORKING for task in found):
         from radar_fleet.views.attempt_objects import running
 

@@ -34,3 +34,11 @@ def test_an_outage_is_not_said_to_be_retried_and_ends_with_its_tasks(fleet, task
 def test_work_that_is_held_at_the_gate_is_no_work_for_a_run(fleet, task):
     fleet.project(check="test -f never")
     assert WORK_TO_DO not in fleet.run(code=3).stdout
+
+
+def test_a_task_that_could_not_be_checked_says_why(fleet):
+    fleet.obedient()
+    fleet.configure(give_up_after="1ms")
+    task = fleet.new("do: touch a", "test -f a && ! echo npm error code ENOTFOUND")
+    assert "gave up" in fleet.run(code=3).stdout
+    assert "could not be checked" in fleet.show(task)["reason"]
