@@ -21,19 +21,10 @@ class Session:
         self.problem = problem  # why `config` is not what its file says now
         self.registry = registry
         self.who = who  # goes on record with each decision
-        self._stamp: object = None
 
     def reload_config(self) -> bool:
         """Follow the settings' file, and return whether they differ. Broken ones are not used."""
-        try:
-            status = self.config.file.stat()
-            stamp: object = (status.st_ino, status.st_mtime_ns, status.st_size)
-        except OSError:
-            stamp = "away"
-        # A problem can end with no change to the file, when a vanished table is removed on purpose.
-        if stamp == self._stamp and not self.problem:
-            return False
-        self._stamp, old = stamp, self.config
+        old = self.config
         try:
             self.config, self.problem = load_settings(old.home)
         except RadarError as error:

@@ -1,16 +1,6 @@
 """The user's settings, from `$RADAR_HOME/config.toml`."""
 
 from radar_fleet.config.reading import load_config, radar_home
-from radar_fleet.config.settings import LOCAL, Agent, Api, Config, Host, Notify, Project
+from radar_fleet.config.settings import LOCAL, Agent, Config, Host, Project
 
-__all__ = [
-    "LOCAL",
-    "Agent",
-    "Api",
-    "Config",
-    "Host",
-    "Notify",
-    "Project",
-    "load_config",
-    "radar_home",
-]
+__all__ = ["LOCAL", "Agent", "Config", "Host", "Project", "load_config", "radar_home"]

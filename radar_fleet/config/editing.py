@@ -3,7 +3,7 @@
 import fcntl
 import os
 import re
-from collections.abc import Iterator, Mapping, MutableMapping
+from collections.abc import Iterable, Iterator, Mapping, MutableMapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -82,10 +82,10 @@ def _edit_file(file: Path, home: Path) -> Iterator[tomlkit.TOMLDocument]:
             raise _unwritable(file, error) from None
 
 
-def with_entries(text: str, entries: Mapping[tuple[str, str], Mapping[str, Any]]) -> str:
+def with_entries(text: str, home: Path, entries: Iterable[tuple[str, str]]) -> str:
     document = tomlkit.parse(text)
-    for (section, name), values in entries.items():
-        set_entry(document, section, name, values)
+    for section, name in entries:
+        restore_entry(document, home, section, name)
     return document.as_string()
 
 

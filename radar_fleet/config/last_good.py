@@ -21,7 +21,7 @@ def load_settings(home: Path) -> tuple[Config, RadarError | None]:
     if (text := text_of(file)) == text_of(copy):
         return parse_config(text, home), None
 
-    from radar_fleet.config.editing import exclusive, with_entries  # tomlkit is slow to import
+    from radar_fleet.config.editing import exclusive, with_entries  # spares every command tomlkit
 
     with exclusive(home):
         text, kept = text_of(file), text_of(copy)
@@ -37,8 +37,7 @@ def load_settings(home: Path) -> tuple[Config, RadarError | None]:
         problem = None
         if vanished := _vanished(new, old, has_hosts=bool(tomllib.loads(text).get("hosts"))):
             problem = _describe(vanished, file, copy)
-            tables = tomllib.loads(kept)
-            text = with_entries(text, {(part, name): tables[part][name] for part, name in vanished})
+            text = with_entries(text, home, vanished)
             try:
                 new = parse_config(text, home)
             except RadarError:  # a table that vanished names a host that is gone too

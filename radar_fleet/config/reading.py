@@ -3,7 +3,7 @@
 import difflib
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from types import UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
@@ -61,54 +61,36 @@ def parse_config(text: str, home: Path) -> Config:
         raise RadarError(f"{file} is not valid TOML: {error}.", "Correct that line.") from None
     reader = _SettingsReader(home)
     config: Config = reader.record(Config, table, "", home=home)
-    if problems := reader.problems or _problems_between(config):
+    if problems := reader.problems or list(_problems_between(config)):
         listed = "".join(f"\n  {problem}" for problem in problems)
         raise RadarError(f"{file} has settings that cannot be used:{listed}", "Correct the file.")
     hosts = dict(config.hosts) or {LOCAL: Host(LOCAL)}
-    if (
-        LOCAL in hosts
-        and hosts[LOCAL].is_local
-        and "dir" not in table.get("hosts", {}).get(LOCAL, {})
-    ):
-        hosts[LOCAL] = hosts[LOCAL]._replace(dir=str(home / "worker"))
+    for name, host in hosts.items():
+        if host.is_local and "dir" not in table.get("hosts", {}).get(name, {}):
+            hosts[name] = host._replace(dir=str(home / "worker"))
     return config._replace(hosts=hosts)
 
 
-def _problems_between(config: Config) -> list[str]:
+def _problems_between(config: Config) -> Iterator[str]:
     agents = list(dict.fromkeys([*BUILT_IN_AGENTS, *config.agents]))
+    for name in config.agent_order:
+        if name not in agents:
+            yield f"agent_order: there is no agent {name}. {suggestion(name, agents)}"
+    for name, agent in config.agents.items():
+        if not agent.command and name not in BUILT_IN_AGENTS:
+            built_in = ", ".join(BUILT_IN_AGENTS)
+            yield f"agents.{name}: needs a command, as it is not one of {built_in}."
+        for key in filter(is_paid_key, agent.env):
+            if not agent.command and not (agent.api and agent.api.key_env == key):
+                yield f"agents.{name}.env.{key}: a paid key needs a budget. Name it in `api`."
+        for path in agent.keep:
+            if not path.startswith(("/", "~/")):
+                yield f"agents.{name}.keep: {path!r} must start with / or ~/."
     hosts = list(config.hosts) or [LOCAL]
-    return [
-        *(
-            f"agent_order: there is no agent {name}. {suggestion(name, agents)}"
-            for name in config.agent_order
-            if name not in agents
-        ),
-        *(
-            f"agents.{name}: needs a command, as it is not one of {', '.join(BUILT_IN_AGENTS)}."
-            for name, agent in config.agents.items()
-            if not agent.command and name not in BUILT_IN_AGENTS
-        ),
-        *(
-            f"agents.{name}.env.{key}: a paid key needs a budget. Name it in `api` instead."
-            for name, agent in config.agents.items()
-            for key in agent.env
-            if not agent.command
-            and is_paid_key(key)
-            and not (agent.api and agent.api.key_env == key)
-        ),
-        *(
-            f"agents.{name}.keep: {path!r} must start with / or ~/."
-            for name, agent in config.agents.items()
-            for path in agent.keep
-            if not path.startswith(("/", "~/"))
-        ),
-        *(
-            f"projects.{project.name}.hosts: there is no host {name}. {suggestion(name, hosts)}"
-            for project in config.projects.values()
-            for name in project.hosts
-            if name not in hosts
-        ),
-    ]
+    for name, project in config.projects.items():
+        for host in project.hosts:
+            if host not in hosts:
+                yield f"projects.{name}.hosts: there is no host {host}. {suggestion(host, hosts)}"
 
 
 class _SettingsReader:

@@ -46,14 +46,9 @@ def search_notes(home: Path, text: str, project: str | None = None, limit: int =
 def ranked(db: sqlite3.Connection, match: str, project: str | None, limit: int) -> list[StoredNote]:
     if not match:
         return []
-    # Joining every match to its note costs as much as ranking it, so join only to filter.
-    within = f"JOIN notes ON id = words.rowid AND {_IN_PROJECT}" if project else ""
-    sql = f"""
-        SELECT {COLUMNS} FROM (
-            SELECT words.rowid AS hit, bm25(words, 3, 1) AS score FROM words {within}
-            WHERE words MATCH :match ORDER BY score LIMIT :limit
-        ) JOIN notes ON id = hit ORDER BY score, path"""
-    return notes_from(db.execute(sql, {"match": match, "project": project, "limit": limit}))
+    sql = f"""SELECT {COLUMNS} FROM words CROSS JOIN notes ON id = words.rowid
+        WHERE words MATCH :match AND {_IN_PROJECT} ORDER BY bm25(words, 3, 1), path LIMIT :limit"""
+    return notes_from(db.execute(sql, {"match": match, "project": project or None, "limit": limit}))
 
 
 def notes_from(rows: Iterable[tuple[Any, ...]]) -> list[StoredNote]:

@@ -28,11 +28,8 @@ async def stop(session: Session, number: int | None = None, drain: bool = False)
     unreached = await _see_stops_through(session)
     parked = await tasks.in_states(session.registry, State.PARKED)
     names = [task.name for task in parked if number in (None, task.id)]
-    said = (
-        []
-        if number
-        else ["Running work may finish; nothing new starts." if drain else "STOP is set."]
-    )
+    latched = "Running work may finish; nothing new starts." if drain else "STOP is set."
+    said = [] if number else [latched]
     said += [f"Parked, with all work saved: {some(names, _LISTED)}."] if names else []
     said += _not_stopped(unreached)
     said.append(f"`radar go{f' T{number}' if number else ''}` lets the work continue.")

@@ -18,7 +18,7 @@ def named(config: Config, name: str) -> Host:
 
 async def at_work(session: Session, name: str) -> list[str]:
     """The attempts whose work only this host has."""
-    return [a.id for a in await attempts.unsettled(session.registry) if a.host == name]
+    return [a.id for a in await attempts.unsettled_on(session.registry, name)]
 
 
 async def roster(session: Session) -> list[dict[str, Any]]:
@@ -46,13 +46,12 @@ async def roster(session: Session) -> list[dict[str, Any]]:
 
 async def save_host(session: Session, name: str, values: dict[str, Any]) -> list[str]:
     """Returns what the user should know about `local`, which the first other host replaces."""
-    notes, unfinished = [], await at_work(session, LOCAL)
+    notes: list[str] = []
+    unfinished = await at_work(session, LOCAL)
     with edit_config(session.config.home) as document:
         restore_entry(document, session.config.home, "hosts", name)
         if name != LOCAL and not document.get("hosts"):
-            notes.append(
-                "Agents no longer start on this machine; `radar host add local` lets them."
-            )
+            notes = ["Agents no longer start on this machine; `radar host add local` lets them."]
             if unfinished:
                 set_entry(document, "hosts", LOCAL, {"drain": True})
                 notes = [f"local is drained, and will still finish {', '.join(unfinished)}."]

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from anyio.to_thread import run_sync
 
+from radar_fleet.coordinator.ipc import request
 from radar_fleet.errors import RadarError, Refused
 from radar_fleet.model import Attempt, NewTask, State, Task
 from radar_fleet.operations.control import stop_agents
@@ -63,9 +64,8 @@ async def revert(session: Session, task_id: int, reason: str | None) -> Task:
         raise Refused(f"{landed.name} has not landed, so there is nothing to revert.", fix)
     await landings.check_not_reverted(db, landed)
     project = await session.project(landed.project)
-    found, globs = await run_sync(
-        user_commits.reversal, store_of(session.config, project), project.branch or "", landed
-    )
+    store = store_of(session.config, project)
+    found, globs = await run_sync(user_commits.reversal, store, project.branch or "", landed)
     goal = f"Revert {landed.name}: {landed.title}\n\nThis reverts commit {landed.landed}."
     # The project's check and the other landed tasks' commands are what judge a revert.
     new = NewTask(project.name, f"{goal}\n\n{reason or ''}".strip(), "true", may_change=globs)
@@ -79,8 +79,6 @@ async def revert(session: Session, task_id: int, reason: str | None) -> Task:
 
 async def through_the_gate(session: Session, task: Task) -> Task:
     """Verify and land a claimed task, and return it as it ends up."""
-    from radar_fleet.coordinator.ipc import request
-
     for step, state in (("verify", State.CLAIMED), ("integrate", State.VERIFIED)):
         if task.state is state and not task.hold:
             await request(session, step, tasks=[task.id])

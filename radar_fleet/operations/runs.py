@@ -55,7 +55,7 @@ def parse_until(text: str) -> float:
 
 
 async def detach(config: Config, watch: bool, until: float | None) -> dict[str, Any]:
-    """Start a run in a session of its own, and return once some process drives the fleet."""
+    """Start a run in a session of its own, and return once some coordinator is running."""
     log = config.home / "run.log"
     if log.exists() and log.stat().st_size > _LOG_LIMIT:
         log.replace(log.with_suffix(".log.old"))

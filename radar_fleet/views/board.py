@@ -1,16 +1,16 @@
 """What both dashboards show: tasks grouped by where they stand, in the same words and colours."""
 
-import time
 from typing import NamedTuple
 
 from radar_fleet.model import State
 from radar_fleet.registry.database import Reader
+from radar_fleet.registry.task_filter import TaskFilter
 from radar_fleet.session import Session
 from radar_fleet.views import Json
 from radar_fleet.views.page import COLOURS
 from radar_fleet.views.status import status
-from radar_fleet.views.task_objects import count_tasks, list_tasks
-from radar_fleet.views.text import ago, clock, line, money, span
+from radar_fleet.views.task_objects import task_objects
+from radar_fleet.views.text import ago, attempt_facts, line, span, worker_line
 
 REFRESH = 10.0  # seconds: ages grow, and a coordinator can die, without a write to the registry
 NEEDS_SHOWN = 6
@@ -44,18 +44,13 @@ class Group(NamedTuple):
     states: tuple[State, ...]
 
     async def size(self, db: Reader, search: str = "") -> int:
-        return await count_tasks(db, states=self.states, search=search or None)
+        return await TaskFilter(self.states, words=search).size(db)
 
     async def page(self, db: Reader, limit: int, offset: int = 0, search: str = "") -> list[Json]:
         """What is over comes latest first. The rest keeps its place, in the order of opening."""
-        return await list_tasks(
-            db,
-            states=self.states,
-            search=search or None,
-            limit=limit,
-            offset=offset,
-            recent=self.name in ("done", "cancelled", ""),
-        )
+        recent = self.name in ("done", "cancelled", "")
+        found = await TaskFilter(self.states, words=search).page(db, limit, offset, 0, recent)
+        return await task_objects(db, found)
 
 
 EVERYTHING = Group("", "All", ())
@@ -104,15 +99,8 @@ def standing(task: Json, now: float) -> str:
 
 
 def attempt_line(attempt: Json) -> str:
-    model = f" ({attempt['model']})" if attempt["model"] else ""
-    start, end = attempt["launched_at"], attempt["ended_at"]
-    took = span(end - start if end else int(time.time() - start))
-    parts = [f"{attempt['agent']}{model} on {attempt['host']}", clock(start), took]
-    if attempt["cost_usd"] is not None:
-        parts.append(money(attempt["cost_usd"]))
-    if attempt["charged"]:
-        parts.append("charged")
-    if not end:
+    parts = [worker_line(attempt), *attempt_facts(attempt), *["charged"] * attempt["charged"]]
+    if not attempt["ended_at"]:
         parts.append(f"{attempt['verdict']} ({attempt['source']})")
     return " · ".join(parts)
 

@@ -4,11 +4,15 @@ import re
 import time
 from pathlib import Path
 
+import jinja2
+
 from radar_fleet.views import Json, text
+from radar_fleet.views.chart import timeline_html
 from radar_fleet.views.needs import stranded_line
 from radar_fleet.views.page import COLOURS
 
 _TEMPLATES = Path(__file__).with_name("templates")
+_TEXT_FILTERS = "line plain span money size_line spend_line budget_line counts_line"
 
 # What Markdown, or a forge that renders it, would read as markup, a link or a mention.
 _MARKUP = re.compile(r"[\\`*_\[\]|~$#]|(?<=www)\.|:(?=//|\w+:)", re.I)
@@ -39,8 +43,6 @@ def _block(value: str) -> str:
 
 
 def _render(name: str, report: Json, **more: object) -> str:
-    import jinja2
-
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_TEMPLATES),
         autoescape=jinja2.select_autoescape(),
@@ -50,13 +52,8 @@ def _render(name: str, report: Json, **more: object) -> str:
         keep_trailing_newline=True,
     )
     environment.filters.update(
-        {
-            function.__name__: function
-            for function in (
-                *(text.line, text.plain, text.span, text.money, text.size_line, text.spend_line),
-                *(text.budget_line, text.counts_line, stranded_line),
-            )
-        },
+        {name: getattr(text, name) for name in _TEXT_FILTERS.split()},
+        stranded_line=stranded_line,
         words=_words,
         code=_code,
         block=_block,
@@ -71,6 +68,4 @@ def report_markdown(report: Json) -> str:
 
 
 def report_html(report: Json, timeline: Json) -> str:
-    from radar_fleet.views.chart import timeline_html
-
     return _render("report.html", report, chart=timeline_html(timeline), colours=COLOURS)

@@ -2,7 +2,7 @@
 
 from radar_fleet.views import Json
 from radar_fleet.views.page import Page, coloured
-from radar_fleet.views.text import amount, span
+from radar_fleet.views.text import amount, span, worker_line
 
 PROCESSES = 15
 OUTPUT_LINES = 10
@@ -10,8 +10,7 @@ OUTPUT_LINES = 10
 
 def inspection_page(page: Page, record: Json) -> None:
     evidence, queue = record["evidence"], record["queue"]
-    who = f"{record['agent']} on {record['host']}"
-    page.row((record["attempt"], "bold"), (who, ""), coloured(record["verdict"]))
+    page.row((record["attempt"], "bold"), (worker_line(record), ""), coloured(record["verdict"]))
     quiet, cpu = evidence.get("quiet"), evidence.get("cpu_percent")
     facts = {
         "source": record["source"],

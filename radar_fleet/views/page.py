@@ -76,15 +76,15 @@ class Page:
         """Somebody's words behind a bar, so that they cannot pass for ours."""
         parts = self._wrapped(text if most is None else text[: most * 400], indent + 2)
         if most is not None and len(parts) > most:
-            parts[most - 1 :] = [line(parts[most - 1] + " …", self._room(indent + 2))]
+            parts[most - 1 :] = [line(parts[most - 1] + " …", self._width_after(indent + 2))]
         self.lines += [[(" " * indent + "│ ", "dim"), (part, "")] for part in parts]
 
     def output(self, text: str, most: int, indent: int = 0) -> None:
         """The last lines of what a program printed."""
-        room = self._room(indent + 2)
+        space = self._width_after(indent + 2)
         for part in last_lines(text, most):
             self.lines.append(
-                [(" " * indent + "│ ", "dim"), (cut(part.expandtabs(4), room), "dim")]
+                [(" " * indent + "│ ", "dim"), (cut(part.expandtabs(4), space), "dim")]
             )
 
     def command(self, command: str, indent: int = 0) -> None:
@@ -107,8 +107,8 @@ class Page:
         rows = [[(line(text, UNBOUND_CELL), style) for text, style in row] for row in rows]
         widths = [max(cells(text) for text, _ in column) for column in zip(*rows, strict=True)]
         if self.width:
-            room = self.width - indent - 2 * (sum(map(bool, widths)) - 1)
-            while sum(widths) > room and max(widths) > 1:
+            space = self.width - indent - 2 * (sum(map(bool, widths)) - 1)
+            while sum(widths) > space and max(widths) > 1:
                 widths[widths.index(max(widths))] -= 1
         for row in rows:
             spans = [(" " * indent, "")]
@@ -118,16 +118,16 @@ class Page:
                     spans += [(text, style), (" " * (width - cells(text) + 2), "")]
             self.lines.append(spans[:-1])
 
-    def _room(self, indent: int) -> int:
+    def _width_after(self, indent: int) -> int:
         return self.width - indent if self.width else UNBOUND_CELL
 
     def _wrapped(self, text: str, indent: int) -> list[str]:
         rows = plain(text).expandtabs(4).strip("\n").split("\n")
         if not self.width:
             return rows
-        room = max(self.width - indent, 10)
+        space = max(self.width - indent, 10)
         return [
             row[start:end].rstrip()
             for row in rows
-            for start, end in pairwise([0, *divide_line(row, room), len(row)])
+            for start, end in pairwise([0, *divide_line(row, space), len(row)])
         ]

@@ -2,30 +2,14 @@
 
 from radar_fleet.views import Json
 from radar_fleet.views.page import Page
-from radar_fleet.views.status_page import (
-    add_more,
-    add_needs,
-    add_next,
-    add_progress,
-    add_running,
-    add_spend,
-)
+from radar_fleet.views.status_page import add_more, add_opening, add_spend
 from radar_fleet.views.text import clock, count, size_line, span
 
 _ALL = "radar report --all"
 
 
-def period_line(report: Json) -> str:
-    return f"since {clock(report['since'])}" if report["since"] else "since the start"
-
-
 def report_page(page: Page, report: Json, most: int | None) -> None:
-    add_progress(page, report)
-    add_next(page, report)
-    add_needs(page, report, brief=False)
-    if report["running"]:
-        page.heading("Still running")
-        add_running(page, report, most)
+    add_opening(page, report, most, brief=False, running="Still running")
     _add_landed(page, report)
     _add_false_claims(page, report)
     if report["notices"]:
@@ -35,15 +19,14 @@ def report_page(page: Page, report: Json, most: int | None) -> None:
     add_spend(page, report["spend"])
     if report["lost"]:
         page.heading("Time lost")
-        page.table(
-            [[(span(lost["seconds"]), ""), (lost["what"], "")] for lost in report["lost"]], 2
-        )
+        page.table([[(span(t["seconds"]), ""), (t["what"], "")] for t in report["lost"]], 2)
 
 
 def _add_landed(page: Page, report: Json) -> None:
     if not (landed := report["landed"]):
         return
-    page.heading(f"Landed ({report['counts']['landed']:,})", period_line(report))
+    period = f"since {clock(report['since'])}" if report["since"] else "since the start"
+    page.heading(f"Landed ({report['counts']['landed']:,})", period)
     several = len({task["project"] for task in landed}) > 1
     heads = Page(page.width)
     rows = [

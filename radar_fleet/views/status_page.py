@@ -16,18 +16,25 @@ _BAR_PARTS = (
 
 def status_page(page: Page, status: Json, most: int | None) -> None:
     """`most` bounds the lists of attempts and hosts."""
-    add_progress(page, status)
-    if driver := status["driver"]:
-        tick = f", last tick {ago(driver['tick_at'])}" if driver["tick_at"] else ""
-        page.text(f"A coordinator is running (pid {driver['pid']}{tick}).", "dim")
-    add_next(page, status)
-    add_needs(page, status, brief=most is not None)
-    if status["running"]:
-        page.heading("Running")
-        add_running(page, status, most)
+    add_opening(page, status, most, brief=most is not None, running="Running")
     _add_hosts(page, status, most)
     add_pauses(page, status)
     add_spend(page, status["spend"], "in the last day")
+
+
+def add_opening(page: Page, view: Json, most: int | None, *, brief: bool, running: str) -> None:
+    """What the status and the report both start with. `running` heads the live attempts."""
+    add_progress(page, view)
+    if run := view["driver"]:
+        tick = f", last tick {ago(run['tick_at'])}" if run["tick_at"] else ""
+        page.text(f"A coordinator is running (pid {run['pid']}{tick}).", "dim")
+    if view["next"]:
+        page.text(view["next_reason"], "yellow")
+        page.command(view["next"])
+    _add_needs(page, view, brief)
+    if view["running"]:
+        page.heading(running)
+        add_running(page, view, most)
 
 
 def add_progress(page: Page, view: Json) -> None:
@@ -44,23 +51,17 @@ def add_progress(page: Page, view: Json) -> None:
         page.text(rest)
 
 
-def _bar(counts: Json, room: int) -> list[Span]:
+def _bar(counts: Json, width: int) -> list[Span]:
     spans, filled, tasks = [], 0, 0
     for block, style, states in _BAR_PARTS:
         tasks += sum(counts[state] for state in states)
-        end = min(BAR, room) * tasks // counts["total"]
+        end = min(BAR, width) * tasks // counts["total"]
         spans.append((block * (end - filled), style))
         filled = end
     return spans
 
 
-def add_next(page: Page, view: Json) -> None:
-    if view["next"]:
-        page.text(view["next_reason"], "yellow")
-        page.command(view["next"])
-
-
-def add_needs(page: Page, view: Json, *, brief: bool) -> None:
+def _add_needs(page: Page, view: Json, brief: bool) -> None:
     needs = view["needs_you"]
     if not needs:
         return
@@ -89,7 +90,7 @@ def add_needs(page: Page, view: Json, *, brief: bool) -> None:
 
 def add_more(page: Page, more: int, how: str = "--all shows them") -> None:
     if more > 0:
-        page.text(f"and {more:,} more" + (f" ({how})" if how else ""), "dim", 2)
+        page.text(f"and {more:,} more ({how})", "dim", 2)
 
 
 def add_running(page: Page, view: Json, most: int | None) -> None:

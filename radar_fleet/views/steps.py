@@ -8,26 +8,16 @@ from radar_fleet.views import Json
 from radar_fleet.views.attempt_objects import title
 
 
-async def steps(
-    db: Reader, task: int, *, after: tuple[str, int] | None = None, limit: int = 500
-) -> list[Json]:
-    """The first steps past `after`, an attempt and a step's number, or else the task's last."""
-    names = [attempt.id for attempt in await attempts.of_task(db, task)]
+async def steps(db: Reader, task: int, limit: int) -> list[Json]:
+    """The task's last steps, over all of its attempts."""
     found: list[Row] = []
-    if after is None:
-        for name in reversed(names):
-            found[:0] = await agent_steps.last(db, name, limit - len(found))
-    else:
-        first, seq = after
-        for name in names[names.index(first) if first in names else 0 :]:
-            found += await agent_steps.after(
-                db, name, seq if name == first else 0, limit - len(found)
-            )
+    for attempt in reversed(await attempts.of_task(db, task)):
+        found[:0] = await agent_steps.last(db, attempt.id, limit - len(found))
     return list(map(dict, found))
 
 
-async def events(db: Reader, *, after: int | None = None, limit: int = 50) -> list[Json]:
-    """The first events past the id `after`, or else the last. Oldest first."""
+async def events(db: Reader, after: int, limit: int) -> list[Json]:
+    """The first events past the id `after`."""
     return [
         dict(row)
         | {"task": row["task"] and task_name(row["task"]), "title": title(row["title"] or "")}

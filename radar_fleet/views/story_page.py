@@ -1,10 +1,8 @@
 """A task's story for a terminal: each attempt, with its claim beside the evidence."""
 
-import time
-
 from radar_fleet.views import Json
 from radar_fleet.views.page import COLOURS, Page, coloured
-from radar_fleet.views.text import amount, clock, money, span
+from radar_fleet.views.text import attempt_facts, clock, span, worker_line
 
 LABEL = 11
 OUTPUT_LINES = 8
@@ -77,19 +75,12 @@ def _add_attempt(page: Page, story: Json, attempt: Json, whole: bool) -> None:
     ended = attempt["state"] == "ended"
     outcome = attempt["fault"] or attempt["outcome"] or attempt["state"]
     outcome = outcome.replace("_", " ") + ", not charged" * (ended and attempt["tone"] == "free")
-    who = attempt["agent"] + (f" ({attempt['model']})" if attempt["model"] else "")
-    took = span((attempt["ended_at"] or time.time()) - attempt["launched_at"])
-    facts = [clock(attempt["launched_at"]), took]
-    if attempt["cost_usd"] is not None:
-        facts.append(money(attempt["cost_usd"]))
-    if tokens := (attempt["input_tokens"] or 0) + (attempt["output_tokens"] or 0):
-        facts.append(f"{amount(tokens)} tokens")
     page.gap()
     page.row(
         (attempt["attempt"], "bold"),
         (outcome, COLOURS[attempt["tone"]]),
-        (f"{who} on {attempt['host']}", ""),
-        (", ".join(facts), "dim"),
+        (worker_line(attempt), ""),
+        (", ".join(attempt_facts(attempt)), "dim"),
     )
     _field(page, "changed", attempt["change"])
     if not ended:

@@ -10,6 +10,7 @@ from radar_fleet.registry import outages, waiting
 from radar_fleet.registry.database import Reader
 from radar_fleet.registry.task_filter import STATES, TaskFilter
 from radar_fleet.views import Json
+from radar_fleet.views.attempt_objects import running
 
 _ACTIONS = {
     State.OPEN: ["stop", "cancel"],
@@ -86,19 +87,10 @@ async def task_objects(db: Reader, found: Sequence[Task]) -> list[Json]:
             if job.subject in unchecked:
                 objects[unchecked[job.subject]]["reason"] = f"{wording.failed_job(job)}: {cause}"
     if any(task.state is State.WORKING for task in found):
-        from radar_fleet.views.attempt_objects import running
-
         for task, attempt in (await running(db)).items():
             if task in objects:
                 objects[task]["running"] = attempt
     return list(objects.values())
-
-
-def _filter(states: Sequence[str], project: str | None, search: str | None) -> TaskFilter:
-    for state in states:
-        if state not in STATES:
-            raise UsageError(f"{state!r} is not a state.", suggestion(state, STATES))
-    return TaskFilter(states, project, search)
 
 
 async def list_tasks(
@@ -108,16 +100,12 @@ async def list_tasks(
     project: str | None = None,
     search: str | None = None,
     limit: int | None = None,
-    offset: int = 0,
     recent: bool = False,
     after: int = 0,
 ) -> list[Json]:
     """Tasks by id, or with the latest change first. Each word of `search` must be found."""
-    found = await _filter(states, project, search).page(db, limit, offset, after, recent)
+    for state in states:
+        if state not in STATES:
+            raise UsageError(f"{state!r} is not a state.", suggestion(state, STATES))
+    found = await TaskFilter(states, project, search).page(db, limit, 0, after, recent)
     return await task_objects(db, found)
-
-
-async def count_tasks(
-    db: Reader, *, states: Sequence[str] = (), project: str | None = None, search: str | None = None
-) -> int:
-    return await _filter(states, project, search).size(db)

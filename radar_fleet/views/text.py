@@ -80,6 +80,22 @@ def amount(number: int) -> str:
     return str(number)
 
 
+def worker_line(attempt: Json) -> str:
+    model = f" ({attempt['model']})" if attempt.get("model") else ""
+    return f"{attempt['agent']}{model} on {attempt['host']}"
+
+
+def attempt_facts(attempt: Json) -> list[str]:
+    """When it started, how long it took, and what it used."""
+    start, end = attempt["launched_at"], attempt["ended_at"]
+    facts = [clock(start), span(end - start if end else int(time.time() - start))]
+    if attempt["cost_usd"] is not None:
+        facts.append(money(attempt["cost_usd"]))
+    if tokens := (attempt["input_tokens"] or 0) + (attempt["output_tokens"] or 0):
+        facts.append(f"{amount(tokens)} tokens")
+    return facts
+
+
 def size_line(size: Json | None) -> str:
     return f"+{size['added']} -{size['removed']}" if size else ""
 

@@ -60,7 +60,7 @@ async def check_everything(
 
 
 async def remember(session: Session, check: HostCheck) -> None:
-    """For `host list` and `status`. A run that drives the fleet knows better."""
+    """For `host list` and `status`. A running coordinator knows better."""
     if driver_pid(session.config.home):
         return
     async with session.registry.transaction() as tx:

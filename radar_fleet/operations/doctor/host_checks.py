@@ -24,6 +24,7 @@ from radar_fleet.system.git import Git
 PATIENCE = 60.0  # seconds for a small command, or for a turn in Slurm's queue
 LOGOUT = 2.0  # seconds in which a host that ends a session's processes has done so
 
+_INSTALL = "Install it there, or set the host's `path`."
 _LINGER = 'test -e "/var/lib/systemd/linger/$(id -un)"'
 
 
@@ -65,7 +66,7 @@ class HostCheck:
         if host.is_local:
             return
         if way == "asyncssh":
-            from radar_fleet.hosts.ssh import differences
+            from radar_fleet.hosts.ssh import differences  # asyncssh is slow to import
 
             if found := await run_sync(differences, host):
                 way = f"openssh, as {'; '.join(found)}"
@@ -112,8 +113,7 @@ class HostCheck:
                 usable |= await self._login(link, agent, git, commit)
                 await self._sandbox(link, agent.name)
             elif config.agent_order or agent.name in config.agents:
-                fix = "Install it there, or set the host's `path`."
-                self._found(agent.name, "warn", "It is not on the PATH there.", fix)
+                self._found(agent.name, "warn", "It is not on the PATH there.", _INSTALL)
         if not usable:
             fix = f"Install one of {', '.join(TRAITS)} there, and log it in."
             self._found("agents", "fail", "No agent can work there.", fix)
@@ -123,10 +123,8 @@ class HostCheck:
         program = re.match(r"\s*(~?/[\w./+-]+|[\w.+-]+)(?=\s|$)", command)
         own_path = "PATH" in self.config.agent(name).env
         if program and not own_path and not await _succeeds(link, f"type -- {program[1]}"):
-            fix = "Install it there, or set the host's `path`."
-            self._found(
-                name, "warn", f"Its command starts with {program[1]}, not found there.", fix
-            )
+            text = f"Its command starts with {program[1]}, not found there."
+            self._found(name, "warn", text, _INSTALL)
             return False
         self._found(name, "ok", "a command of your own")
         return True
@@ -163,9 +161,8 @@ class HostCheck:
     async def _launcher(self, git: Git, commit: str) -> bool:
         """Start a small edit, log out, come back, and see that it still runs and can be saved."""
         host = self.host
-        launch = probe_launch.describe(
-            "echo > edited; echo done; exec sleep 600", commit, 5 * PATIENCE
-        )
+        edit = "echo > edited; echo done; exec sleep 600"
+        launch = probe_launch.describe(edit, commit, 5 * PATIENCE)
         async with connect(host, self.fleet) as link:
             await probe_launch.clear_away(link)
             await link.launch(launch, git)
@@ -194,7 +191,9 @@ class HostCheck:
             self._found("launch", "fail", text, "Update git there, or change the host's `dir`.")
         else:
             how = "" if host.is_local else ", outlived a logout"
-            self._found("launch", "ok", f"a trial ({launcher_of(host)}) ran{how} and was saved")
+            self._found(
+                "launch", "ok", f"a trial ({launcher_of(host)}) ran{how} and was saved"
+            )
         return self.findings[-1].level == "ok"
 
     async def _wait_for_start(self, link: Link, launch: Launch, kind: str) -> Event | None:
@@ -219,9 +218,9 @@ class HostCheck:
         await link.launch(launch, git)
         if not (event := await self._wait_for_start(link, launch, "started")):
             return
-        ending = (event if event["kind"] == "ended" else await probe_launch.until(link, launch))[
-            "data"
-        ]
+        if event["kind"] != "ended":
+            event = await probe_launch.until(link, launch)
+        ending = event["data"]
         if ending["outcome"] == "finished":
             self._found(project.name, "ok", f"its setup{' and check' * bool(project.check)} passed")
             return

@@ -2,14 +2,16 @@
 
 import platform
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from radar_fleet.config import Config, Project
 from radar_fleet.environment import sandbox
 from radar_fleet.errors import RadarError
+from radar_fleet.operations import service
 from radar_fleet.repo.repository import OLDEST_GIT, check_repository
+from radar_fleet.repo.signing import Identity
 from radar_fleet.system.git import Git
 
 LAPTOP = "this machine"
@@ -30,14 +32,6 @@ class Finding(NamedTuple):
         return cls(subject, check, "fail", error.cause, error.fix)
 
 
-def examine(subject: str, check: str, look: Callable[[], str]) -> Finding:
-    """`look` says what it found, or raises."""
-    try:
-        return Finding(subject, check, "ok", look())
-    except RadarError as error:
-        return Finding.failure(subject, check, error)
-
-
 def gigabytes(size: int) -> str:
     return f"{size / 2**30:,.1f} GB"
 
@@ -50,7 +44,7 @@ def last_words(output: str) -> str:
 
 def quick_checks(config: Config) -> list[Finding]:
     """git, the sandbox and the disk: two short processes."""
-    return [examine(LAPTOP, "git", _git), _sandbox(config), _disk(config.home)]
+    return [_git(), _sandbox(config), _disk(config.home)]
 
 
 def require_laptop(config: Config) -> list[str]:
@@ -63,12 +57,16 @@ def require_laptop(config: Config) -> list[str]:
     return [f"{f.text} {f.fix}" for f in findings if f.level == "warn" and f.check != "sandbox"]
 
 
-def _git() -> str:
-    version = Git(Path("/")).text("version").split()[2]
+def _git() -> Finding:
+    try:
+        version = Git(Path("/")).text("version").split()[2]
+    except RadarError as error:
+        return Finding.failure(LAPTOP, "git", error)
     if tuple(map(int, version.split(".")[:2])) < OLDEST_GIT:
+        text = f"git {version} is too old to merge without a checkout."
         fix = "Install git {}.{} or newer.".format(*OLDEST_GIT)
-        raise RadarError(f"git {version} is too old to merge without a checkout.", fix)
-    return version
+        return Finding(LAPTOP, "git", "fail", text, fix)
+    return Finding(LAPTOP, "git", "ok", version)
 
 
 def _sandbox(config: Config) -> Finding:
@@ -89,7 +87,7 @@ def _disk(home: Path) -> Finding:
 
 
 def sleep_check() -> Finding:
-    from wakepy import keep
+    from wakepy import keep  # only the doctor asks, and it takes 15 ms to import
 
     with keep.running(on_fail="pass") as mode:
         if mode.active:
@@ -98,37 +96,29 @@ def sleep_check() -> Finding:
     on_windows = "microsoft" in platform.release().lower()
     if not on_windows and not any(Path("/sys/class/power_supply").glob("BAT*")):
         return Finding(LAPTOP, "sleep", "ok", "no battery, so it is taken to stay awake")
-    return Finding(
-        *(LAPTOP, "sleep", "warn"),
-        "A run cannot keep this machine awake. While it sleeps, nothing starts or lands.",
-        "Turn off sleep in Windows' power settings."
-        if on_windows
-        else "Start runs with `systemd-inhibit --what=sleep:handle-lid-switch radar run`.",
-    )
+    text = "A run cannot keep this machine awake. While it sleeps, nothing starts or lands."
+    fix = "Start runs with `systemd-inhibit --what=sleep:handle-lid-switch radar run`."
+    if on_windows:
+        fix = "Turn off sleep in Windows' power settings."
+    return Finding(LAPTOP, "sleep", "warn", text, fix)
 
 
 def project_checks(project: Project) -> Iterator[Finding]:
-    from radar_fleet.repo.signing import Identity
-
-    subject, git = f"project {project.name}", Git(project.path)
+    subject, check = f"project {project.name}", "repository"
     try:
         branch = check_repository(project.path, project.branch)
-    except RadarError as error:
-        yield Finding.failure(subject, "repository", error)
-        return
-    yield Finding(subject, "repository", "ok", f"{project.path}, publishing to {branch}")
-
-    def signing() -> str:
-        identity = Identity(git)
+        yield Finding(subject, check, "ok", f"{project.path}, publishing to {branch}")
+        check = "signing"
+        identity = Identity(Git(project.path))
         identity.prove(f"refs/heads/{branch}")
-        return "works unattended" if identity.signs else "commits are not signed"
-
-    yield examine(subject, "signing", signing)
+        text = "works unattended" if identity.signs else "commits are not signed"
+        yield Finding(subject, check, "ok", text)
+    except RadarError as error:
+        yield Finding.failure(subject, check, error)
 
 
 def unconfigured(config: Config, projects: Iterable[Project]) -> Iterator[Finding]:
     """The outside services that stay off until they are asked for."""
-    from radar_fleet.operations import service
 
     def off(check: str, text: str, fix: str) -> Finding:
         return Finding("optional", check, "off", text, fix)
