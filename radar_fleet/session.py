@@ -22,14 +22,12 @@ class Session:
         self.registry = registry
         self.who = who  # goes on record with each decision
 
-    def reload_config(self) -> bool:
-        """Follow the settings' file, and return whether they differ. Broken ones are not used."""
-        old = self.config
+    def reload_config(self) -> None:
+        """Follow the settings' file. Broken ones are not used."""
         try:
-            self.config, self.problem = load_settings(old.home)
+            self.config, self.problem = load_settings(self.config.home)
         except RadarError as error:
             self.problem = error
-        return self.config != old
 
     @property
     def warnings(self) -> list[str]:

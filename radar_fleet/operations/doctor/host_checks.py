@@ -12,7 +12,6 @@ from radar_fleet.agents.catalog import TRAITS
 from radar_fleet.agents.confinement import BUBBLEWRAP_CHECK, BUBBLEWRAP_FIX
 from radar_fleet.config import Agent, Config, Host, Project
 from radar_fleet.coordinator.dispatch import probe_launch
-from radar_fleet.coordinator.dispatch.agent_terms import confinement
 from radar_fleet.coordinator.dispatch.ladder import agent_order
 from radar_fleet.errors import RadarError
 from radar_fleet.hosts import streams
@@ -45,9 +44,7 @@ class HostCheck:
         host = self.host
         try:
             with probe_launch.empty_repository() as (git, commit):
-                # Logins are asked about at once, without a turn in a scheduler's queue.
-                plain = host._replace(launcher="process", memory_max=None, cpu_quota=None)
-                async with connect(plain, self.fleet) as link:
+                async with connect(probe_launch.unqueued(host), self.fleet) as link:
                     self.facts = link.facts
                     await self._way()
                     self._machine(link.facts)
@@ -138,9 +135,7 @@ class HostCheck:
             check = ":" if key in os.environ else f"printenv {shlex.quote(key)}"
             problem, fix = f"has no {key}", "Export it here, before you start a run."
         script = f"{agent.name} --version 2>&1 || exit 99; ({check}) >/dev/null 2>&1 || exit 1"
-        launch = probe_launch.describe(script, commit, PATIENCE, agent.env)
-        launch["agent"]["name"], launch["agent"]["key_env"] = agent.name, key
-        launch["confine"] = confinement(self.config, self.host, agent.name, None, {})
+        launch = probe_launch.as_agent(self.config, self.host, agent.name, script, commit, PATIENCE)
         await link.launch(launch, git)
         ending = (await probe_launch.until(link, launch))["data"]
         said = ending["message"].strip()
@@ -191,9 +186,7 @@ class HostCheck:
             self._found("launch", "fail", text, "Update git there, or change the host's `dir`.")
         else:
             how = "" if host.is_local else ", outlived a logout"
-            self._found(
-                "launch", "ok", f"a trial ({launcher_of(host)}) ran{how} and was saved"
-            )
+            self._found("launch", "ok", f"a trial ({launcher_of(host)}) ran{how} and was saved")
         return self.findings[-1].level == "ok"
 
     async def _wait_for_start(self, link: Link, launch: Launch, kind: str) -> Event | None:
