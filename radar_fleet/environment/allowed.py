@@ -29,8 +29,11 @@ _INHERITED = re.compile(
     r"|COREPACK_NPM_REGISTRY|GO(PROXY|SUMDB|PRIVATE|NOSUMDB|NOPROXY|TOOLCHAIN)|RUSTUP_\w+"
     rf"|PYENV_VERSION|{'|'.join(toolchains.ROOT_VARIABLES)}"
 )
-_CREDENTIAL_LINE = re.compile(r"^.*(auth|token|passw|secret|key)[\w\"' -]*[=:].*\n?", re.I | re.M)
-_URL_LOGIN = re.compile(r"(?<=://)[^/@\s]+@")
+# A setting with such a name, and the lines indented under it, on which its value may go on.
+_CREDENTIAL_LINE = re.compile(
+    r"^( *)(?! ).*(auth|token|passw|secret|key)[\w\"' -]*[=:].*\n?(\1[ \t]+\S.*\n?)*", re.I | re.M
+)
+_URL_LOGIN = re.compile(r"(?<=://)[^/\s]+@")  # up to the last @, as the name may be an address
 
 
 def variables(env: Mapping[str, str]) -> dict[str, str]:

@@ -10,7 +10,7 @@ MASK = "[redacted]"
 SHORTEST = 8
 
 _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL|AUTHORIZATION|HEADERS", re.I)
-_URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/@\s]+)@")
+_URL_PASSWORD = re.compile(r"://[^/:\s]*:([^/\s]+)@")
 _ASSIGNMENT = re.compile(r"""[\s"'{-]*(?:export )?(\w[\w.-]*)["']?\s*[=:](.*)""")
 _QUOTED = re.compile(r"""(["'])(.*?)\1""")
 _SETTINGS_SIZE = 64 << 10

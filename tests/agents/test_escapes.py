@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.agents.decoys import SECRET
-from tests.agents.test_confinement import BROKEN, built_in, hire
+from tests.agents.test_confinement import BROKEN, built_in, hire, work
 from tests.support.repos import commit, write
 
 
@@ -26,6 +26,21 @@ def test_the_keeper_writes_through_no_link_that_a_setup_left(fleet, name, place,
     hire(fleet, name, "true")
     fleet.run()
     assert {path.name: path.read_text() for path in home.glob("mine/*")} == {"exclude": SECRET}
+
+
+def test_an_index_login_stays_out_however_it_is_written(fleet):
+    url = f"https://me@corp.example:{SECRET}@index.example/simple"
+    yarn = (
+        f"npmScopes:\n  corp:\n    npmAuthToken: >-\n      {SECRET}\n    npmPublishAccess: public\n"
+    )
+    write(Path(fleet.env["HOME"]), {".pip/pip.conf": f"index-url = {url}\n", ".yarnrc.yml": yarn})
+    fleet.env["PIP_INDEX_URL"] = url
+    fleet.project(env={"MIRROR": url})
+    seen = work(
+        fleet, "cat ~/.pip/pip.conf ~/.yarnrc.yml; echo $PIP_INDEX_URL; radar claim $MIRROR"
+    )
+    assert seen.count("https://index.example/simple") == 2 and "npmPublishAccess" in seen
+    assert SECRET not in seen + fleet.radar("task", "show", "T1").stdout
 
 
 def test_a_script_that_settings_name_cannot_be_replaced_by_moving_its_folder(fleet):
