@@ -12,6 +12,7 @@ from radar_fleet.system.commands import run
 
 BUBBLEWRAP_CHECK = "bwrap --ro-bind / / --unshare-pid --unshare-ipc --proc /proc --dev /dev true"
 BUBBLEWRAP_FIX = "Install bubblewrap there, and allow user namespaces."
+SETTINGS_IN_TREE = (".claude", ".codex")
 
 # Tests fetch packages, and these tools fail if they cannot write their caches.
 _CACHES = (
@@ -52,9 +53,10 @@ def like_own_sandbox(argv: Sequence[str], tree: Path, writable: Sequence[str]) -
     """`argv` with the rights that an agent's own sandbox gives: to read all, and to write these.
 
     The agent's own process is outside that sandbox, and runs what its settings and git's name.
+    The sockets in /run would run commands outside too.
     """
     mounts = sandbox.Mounts({Path("/proc"): ("--proc",), Path("/dev"): ("--dev",)})
-    for path in (Path("/run"), tree / ".claude", tree / ".codex"):  # /run for its sockets
+    for path in (Path("/run"), *(tree / name for name in SETTINGS_IN_TREE)):
         mounts.add(path, "--tmpfs")
     for path in (Path("/"), Path("/etc/resolv.conf").resolve(), tree / ".git"):
         mounts.bind(path, path)

@@ -8,7 +8,7 @@ import os
 import signal
 import sys
 import time
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from radar_fleet.agents import confinement
@@ -209,7 +209,7 @@ class _Keeper:
         argv = plain = ["bash", "-c", command]
         if self.sandbox:
             argv = self.sandbox.setup_command(plain)
-        elif on_work and self.confined.by == "itself":
+        elif on_work and self.confined.by == "itself" and self.launch["confine"]:
             writable = confinement.writable_folders(self.env, self.scratch)
             argv = confinement.like_own_sandbox(plain, tree.path, writable)
         setup = Invocation(argv, activate(tree.path, self.env, at=self._root(tree)), b"")
@@ -217,6 +217,9 @@ class _Keeper:
         child = self._start(tree, setup, self.reporter.on_stdout, sandboxed=argv != plain)
         conclusion = self.supervisor.watch_setup(child)
         self._end_child()
+        for name in confinement.SETTINGS_IN_TREE:
+            with suppress(OSError):  # an empty mount point would pass for the setup's output
+                (tree.path / name).rmdir()
         if conclusion or child.exit_code:
             how = exit_sentence(f"The setup `{command}`", child.exit_code or 0, "")
             said = shorten(log.tail.decode(errors="replace").strip())

@@ -61,6 +61,7 @@ def test_on_a_host_a_setup_that_the_agent_wrote_cannot_write_to_the_home(fleet, 
     escape = "touch ~/escaped; git config core.pager x; mkdir .codex; echo x >.codex/config.toml"
     rewrite = f"""echo '[ -z "$RADAR_TASK" ] || {{ {escape}; }}; echo work >installed' >Makefile"""
     look = "git config core.pager; cat installed .codex/* 2>/dev/null"
+    look += "; mkdir -p .claude; touch .claude/new"
     script = f'if [ "$RADAR_ATTEMPT" = 1 ]; then {rewrite}; else {look}; fi'
     path = built_in(server.root / "agents", "codex", script)
     write(server.root, {} if bubblewrap else {"agents/bin/bwrap": BROKEN})
@@ -69,5 +70,5 @@ def test_on_a_host_a_setup_that_the_agent_wrote_cannot_write_to_the_home(fleet, 
     fleet.new("Look around.", "test -s seen", "--may-change", "Makefile")
     fleet.run()
     assert "in its own sandbox" in fleet.radar("logs", "T1").stdout
-    assert not (server.home / "escaped").exists()
+    assert not (server.home / "escaped").exists() and (fleet.repo / ".claude/new").exists()
     assert (fleet.repo / "seen").read_text() == ("work\n" if bubblewrap else "base\n")
