@@ -2,20 +2,21 @@
 
 import re
 
+_CODES = r"E(NOTFOUND|AI_AGAIN|CONNREFUSED|CONNRESET|TIMEDOUT|NETUNREACH|HOSTUNREACH|50[234])\b"
 _UNREACHABLE = re.compile(
-    r"could(n't| not) (resolve|connect)|failure in name resolution|name or service not known"
-    r"|no such host|dns error|(network|host) is unreachable|no route to host|\boffline\b"
+    r"could(n't| not) (resolve (host|proxy)|connect)|failure in name resolution|no such host"
+    r"|name or service not known|dns error|(network|host) is unreachable|no route to host"
     r"|connection (refused|reset|timed out|broken|aborted)|(failed|unable) to (connect|establish)"
-    r"|\bE(NOTFOUND|AI_AGAIN|CONNREFUSED|CONNRESET|TIMEDOUT|NETUNREACH|HOSTUNREACH|50[234])\b"
     r"|(read|operation|request) timed out|i/o timeout|error sending request|ConnectionRefused"
     r"|bad gateway|service unavailable|gateway time-?out|too many (requests|50[0234] error)"
-    r"|returned error: 50[234]",
+    rf"|returned error: 50[234]|\b{_CODES}|\b(is|are|be) offline\b",
     re.I,
 )
 # What package managers print when they give up on a download, and tests do not.
 _INSTALLER_GAVE_UP = re.compile(
-    r"^ *(npm (error|ERR!) (code E|network)| ?ERR_PNPM_\w*FETCH|error: failed to (download|get `)"
-    r"|(error:|\u00d7) Failed to (fetch|download)|(go|\S+\.go:\d+:\d+): \S+@v\S+: Get "
+    rf"^[^\S\n]*(npm (error|ERR!) (code {_CODES}|network)|ERR_PNPM_\w*FETCH"
+    r"|error: failed to (download|get `)|(error:|\u00d7) Failed to (fetch|download)"
+    r"|(go: )?(\S+: )?(\S+@v\S+|module \S+): (Get|reading) "
     r"|WARNING: Retrying \(Retry\(total=0,|\[ERROR\] .*Could not transfer artifact)",
     re.M,
 )
