@@ -8,8 +8,8 @@ from typing import NamedTuple
 from radar_fleet.errors import RadarError
 from radar_fleet.repo import merge
 from radar_fleet.repo.filters import Filters, filters_of
-from radar_fleet.repo.objects import LINK, SUBMODULE, Entry, objects
-from radar_fleet.system.git import Git
+from radar_fleet.repo.objects import LINK, SUBMODULE, objects
+from radar_fleet.repo.store import Store
 
 
 class Unfilterable(RadarError):
@@ -32,13 +32,13 @@ class Filtered(NamedTuple):
 
 
 def apply_filters(
-    store: Git, checkout: Path, work: Unfiltered, is_free: Callable[[str], bool]
+    store: Store, checkout: Path, work: Unfiltered, is_free: Callable[[str], bool]
 ) -> Filtered:
     """May raise `FilterError` or `Unfilterable`. Doing this twice changes nothing."""
     if work.is_users:
         store.run("update-ref", work.ref, work.commit)
         return Filtered(work.commit, {})
-    with filters_of(checkout, store) as filters:
+    with filters_of(checkout, store.objects) as filters:
         job = _Filtering(store, filters, work)
         holds = job.steering() | job.moved_out()
         if held := {path: why for path, why in holds.items() if not is_free(path)}:
@@ -46,17 +46,21 @@ def apply_filters(
         return job.cleaned()
 
 
-def is_outdated(store: Git, checkout: Path, made: tuple[str, str], merged: tuple[str, str]) -> bool:
+def is_outdated(
+    store: Store, checkout: Path, made: tuple[str, str], merged: tuple[str, str]
+) -> bool:
     """Whether a file needs another filter than it got, as trunk has new attributes or moved it.
 
     `made` is the work's base and commit, and `merged` is the same two for the work on trunk.
     """
+    if made[0] == merged[0]:
+        return False
     read = objects(store)
     was, now = ([c.path for c in read.changes(*pair) if c.new] for pair in (made, merged))
     since = (change.path for change in read.changes(made[0], merged[0]))
     if set(now) <= set(was) and not any(map(_sets_attributes, since)):
         return False
-    with filters_of(checkout, store) as filters:
+    with filters_of(checkout, store.objects) as filters:
         got = filters.attribute("filter", made[1], was) | filters.attribute("filter", made[0], was)
         needed = filters.attribute("filter", merged[1], now)
         needed |= filters.attribute("filter", merged[0], now)
@@ -64,10 +68,10 @@ def is_outdated(store: Git, checkout: Path, made: tuple[str, str], merged: tuple
 
 
 class _Filtering:
-    def __init__(self, store: Git, filters: Filters, work: Unfiltered) -> None:
+    def __init__(self, store: Store, filters: Filters, work: Unfiltered) -> None:
         self.store, self.filters, self.work = store, filters, work
         self.objects = objects(store)
-        self.changes = list(self.objects.changes(work.given, work.commit))
+        self.changes = self.objects.changes(work.given, work.commit)
         paths = [change.path for change in self.changes]
         self.attribute_files = list(filter(_sets_attributes, paths))
         # The base has the last word, so the work can neither drop a filter nor swap it.
@@ -85,7 +89,7 @@ class _Filtering:
         }
         if self.attribute_files:
             given, commit = self.work.given, self.work.commit
-            files = self.store.paths("ls-tree", "-r", "-z", "--name-only", commit)
+            files = self.objects.files(commit)
             before, after = (self.filters.attribute("filter", c, files) for c in (given, commit))
             if differing := before.items() ^ after.items():
                 why = f"changes which git filter {min(differing)[0]} goes through"
@@ -106,7 +110,8 @@ class _Filtering:
 
     def cleaned(self) -> Filtered:
         work = self.work
-        files = {c.path: c.new for c in self.changes if c.path in self.names and _is_file(c.new)}
+        named = ((path, new) for path, _, new in self.changes if path in self.names)
+        files = {path: new for path, new in named if new and new.mode not in (LINK, SUBMODULE)}
         if not files:
             return Filtered(work.commit, {})
         earlier = list(filter(None, (self.store.resolve(work.ref), work.given)))
@@ -114,7 +119,6 @@ class _Filtering:
         encoded = self.filters.attribute("working-tree-encoding", work.commit, files)
         entries = {}
         for path, entry in files.items():
-            assert entry
             # Most filters would scramble their own output.
             if (self.names[path], entry.oid) in stored:
                 continue
@@ -124,23 +128,20 @@ class _Filtering:
             before = (self.objects.find(commit, path) for commit in earlier)
             olds = [old.oid for old in before if old and (self.names[path], old.oid) in stored]
             content = self._clean(path, self.objects.read(entry.oid), olds)
-            blob = self.store.text("hash-object", "-w", "--no-filters", "--stdin", stdin=content)
-            if blob != entry.oid:
-                entries[path] = Entry(entry.mode, blob)
+            if (cleaned := merge.new_file(self.store, content, entry.mode)) != entry:
+                entries[path] = cleaned
         commit = work.commit
         if entries:
             message = "The work, through the user's filters"
-            commit = merge.with_entries(
-                self.store, commit, entries, parent=work.base, message=message
-            )
+            commit = merge.with_entries(self.store, commit, entries, work.base, message)
         self.store.run("update-ref", work.ref, commit)
         return Filtered(commit, {})
 
     def _stored_forms(self, commit: str) -> set[tuple[str, str]]:
         """Its blobs that came out of a filter, each with the filter's name."""
-        blobs = {c.path: c.new.oid for c in self.objects.changes(None, commit) if c.new}
+        blobs = self.objects.files(commit)
         names = self.filters.attribute("filter", commit, blobs)
-        return {(name, blobs[path]) for path, name in names.items()}
+        return {(name, blobs[path].oid) for path, name in names.items()}
 
     def _clean(self, path: str, content: bytes, olds: list[str]) -> bytes:
         name = self.names[path]
@@ -170,7 +171,3 @@ class _Filtering:
 
 def _sets_attributes(path: str) -> bool:
     return posixpath.basename(path) == ".gitattributes"
-
-
-def _is_file(entry: Entry | None) -> bool:
-    return entry is not None and entry.mode not in (LINK, SUBMODULE)

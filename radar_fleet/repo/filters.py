@@ -75,14 +75,12 @@ class Filters:
         blob = self.git.text("hash-object", "-w", "--stdin", stdin=content)
         return self._run(name, path, b"", env, "cat-file", "--filters", f"--path={path}", blob)
 
+    def _has(self, name: str, step: str) -> bool:
+        return any(self.commands.get(f"filter.{name}.{each}") for each in (step, "process"))
+
     def _choosing(self, name: str, path: str, step: str) -> dict[str, str]:
         """The environment in which git picks this filter, and fails when it fails."""
-        steps = {
-            each
-            for each in ("clean", "smudge", "process")
-            if self.commands.get(f"filter.{name}.{each}")
-        }
-        if not steps:
+        if not any(self._has(name, each) for each in ("clean", "smudge")):
             as_is = git_command(self.git.path, "config", f"filter.{name}.clean", "cat")
             raise FilterError(
                 f"{path} needs the git filter {name}, which is not set up in {self.git.path}.",
@@ -93,7 +91,7 @@ class Filters:
         fallback = self._scratch / "attributes"
         fallback.write_bytes(os.fsencode(f"* filter={name}\n"))
         settings = {"core.attributesFile": str(fallback), "core.safecrlf": "false"}
-        if steps & {step, "process"}:
+        if self._has(name, step):
             settings[f"filter.{name}.required"] = "true"
         env = _settings(settings)
         if self._check_attribute("filter", [path], env).get(path) != name:
@@ -122,10 +120,10 @@ class Filters:
 
 
 @contextmanager
-def filters_of(checkout: Path, *others: Git) -> Iterator[Filters]:
-    """They can read the commits of `others` too."""
-    where = ("rev-parse", "--path-format=absolute", "--git-path", "objects")
-    folders = "".join(f"{git.text(*where)}\n" for git in (Git(checkout), *others))
+def filters_of(checkout: Path, *others: Path) -> Iterator[Filters]:
+    """They can read the objects in the folders `others` too."""
+    own = Git(checkout).text("rev-parse", "--path-format=absolute", "--git-path", "objects")
+    folders = "".join(f"{folder}\n" for folder in (own, *others))
     with tempfile.TemporaryDirectory(prefix="radar-filters-") as scratch:
         alternates = Path(scratch, "objects/info/alternates")
         alternates.parent.mkdir(parents=True)

@@ -1,11 +1,12 @@
 """What is no part of an agent's work: its edits to a feature list, and what the user ignores."""
 
 import os
-import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from radar_fleet.repo.merge import with_entries
+from radar_fleet.repo.objects import objects
 from radar_fleet.system.git import Git
 
 
@@ -26,16 +27,12 @@ def without_edits(git: Git, base: str, commit: str, paths: Sequence[str], ref: s
 
     A commit that had to be made is kept under `ref`.
     """
-    exact = {"GIT_LITERAL_PATHSPECS": "1"}
-    if not git.text("diff-tree", "-r", "--name-only", base, commit, "--", *paths, env=exact):
+    changes = objects(git).changes(base, commit)
+    edited = {change.path: change.old for change in changes if change.path in paths}
+    if not edited:
         return commit
-    with tempfile.TemporaryDirectory(prefix="radar-index-") as folder:
-        env = exact | {"GIT_INDEX_FILE": f"{folder}/index", "GIT_WORK_TREE": folder}
-        git.run("read-tree", commit, env=env)
-        git.run("reset", "--quiet", "--no-refresh", base, "--", *paths, env=env)
-        tree = git.text("write-tree", env=env)
-    if tree == git.text("rev-parse", f"{base}^{{tree}}"):
+    if len(edited) == len(changes):
         return None
-    kept = git.commit_tree(tree, base, "The work, without its edits to the list")
+    kept = with_entries(git, commit, edited, base, "The work, without its edits to the list")
     git.run("update-ref", ref, kept)
     return kept

@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from radar_fleet.errors import GitError
+from radar_fleet.repo.objects import Entry, index_line, objects
 from radar_fleet.repo.store import Store
 from radar_fleet.system.git import Git
 
@@ -88,36 +89,32 @@ def undo(git: Git, commit: str, onto: str) -> Merged:
 def with_files(git: Git, commit: str, files: Mapping[str, bytes], *, parent: str) -> str:
     """One internal commit on `parent` that holds the tree of `commit` plus `files`."""
     entries = {
-        name: (
-            "100755" if data.startswith(b"#!") else "100644",
-            git.text("hash-object", "-w", "--stdin", stdin=data),
-        )
+        name: new_file(git, data, "100755" if data.startswith(b"#!") else "100644")
         for name, data in files.items()
     }
-    return with_entries(git, commit, entries, parent=parent, message="Add the task's pinned files")
+    return with_entries(git, commit, entries, parent, "Add the task's pinned files")
+
+
+def new_file(git: Git, content: bytes, mode: str = "100644") -> Entry:
+    return Entry(mode, git.text("hash-object", "-w", "--no-filters", "--stdin", stdin=content))
 
 
 def with_entries(
-    git: Git,
-    commit: str,
-    entries: Mapping[str, tuple[str, str] | None],
-    *,
-    parent: str,
-    message: str,
+    git: Git, commit: str, entries: Mapping[str, Entry | None], parent: str, message: str
 ) -> str:
-    """The same for paths with their mode and object. None deletes."""
+    """One internal commit on `parent` that holds the tree of `commit` with these. None deletes."""
     deletes_first = sorted(entries.items(), key=lambda item: item[1] is not None)
-    lines = (f"{' '.join(entry or ('0', '0' * 40))}\t{path}\0" for path, entry in deletes_first)
+    lines = b"".join(index_line(path, entry) for path, entry in deletes_first)
     with tempfile.TemporaryDirectory(prefix="radar-index-") as folder:
         env = {"GIT_INDEX_FILE": f"{folder}/index"}
         git.run("read-tree", commit, env=env)
-        git.run("update-index", "-z", "--index-info", stdin=os.fsencode("".join(lines)), env=env)
+        git.run("update-index", "-z", "--index-info", stdin=lines, env=env)
         tree = git.text("write-tree", env=env)
     return git.commit_tree(tree, parent, message)
 
 
 def changed_paths(git: Git, old: str, new: str) -> list[str]:
-    return git.paths("diff-tree", "-r", "-z", "--name-only", old, new)
+    return [change.path for change in objects(git).changes(old, new)]
 
 
 _MARKER = "(<{7}|>{7}|[|]{7})( |\r?$)"

@@ -1,9 +1,10 @@
 """Reading a repository through one resident `git cat-file`, so that a look costs no process."""
 
+import functools
 import os
+import re
 import subprocess
 import threading
-from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +14,6 @@ from radar_fleet.system.git import Git
 FOLDER, LINK, SUBMODULE = "40000", "120000", "160000"
 
 _EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
-_REMEMBERED = 30_000  # entries of trees: some 6 MB, and the neighbours in a train share most
 
 
 class Entry(NamedTuple):
@@ -32,8 +32,9 @@ class Objects:
         self.git = git
         self._process: subprocess.Popen[bytes] | None = None
         self._lock = threading.RLock()
-        self._trees: dict[str, dict[str, Entry]] = {}
-        self._remembered = 0
+        # Ids name what never changes, and each step of the gate asks about the same few.
+        self._entries = functools.lru_cache(maxsize=512)(self._read_tree)
+        self.changes = functools.lru_cache(maxsize=32)(self._compare)
 
     def _ask(self, verb: str, name: str) -> tuple[str, int, bytes]:
         with self._lock:
@@ -77,35 +78,35 @@ class Objects:
             return ""
         return self.read(entry.oid).decode("utf-8-sig", errors="replace")
 
-    def entries(self, tree: str) -> dict[str, Entry]:
+    def _read_tree(self, tree: str) -> dict[str, Entry]:
         """What a tree or a commit, named by its id, holds at its top."""
-        if (found := self._trees.get(tree)) is None:
-            found, data, at = {}, self.read(f"{tree}^{{tree}}"), 0
-            while at < len(data):
-                end = data.index(0, at)
-                mode, _, name = os.fsdecode(data[at:end]).partition(" ")
-                at = end + 21
-                found[name] = Entry(mode, data[end + 1 : at].hex())
-            self._remembered += len(found) + 1
-            if self._remembered > _REMEMBERED:
-                self._trees, self._remembered = {}, len(found)
-            self._trees[tree] = found
-        return found
+        rows = re.findall(rb"(\d+) ([^\0]+)\0(.{20})", self.read(f"{tree}^{{tree}}"), re.DOTALL)
+        return {os.fsdecode(name): Entry(mode.decode(), oid.hex()) for mode, name, oid in rows}
 
     def find(self, commit: str, path: str) -> Entry | None:
         entry: Entry | None = Entry(FOLDER, commit)
         for name in filter(None, path.split("/")):
-            entry = self.entries(entry.oid).get(name) if entry and entry.mode == FOLDER else None
+            entry = self._entries(entry.oid).get(name) if entry and entry.mode == FOLDER else None
         return entry
 
-    def changes(self, old: str | None, new: str) -> Iterator[Change]:
-        """The files that differ. With no `old`, that is every file of `new`."""
-        raw = ("diff-tree", "-r", "-z", "--ignore-submodules=none", old or _EMPTY_TREE, new)
-        fields = self.git.paths(*raw)
-        for about, path in zip(fields[::2], fields[1::2], strict=True):
-            old_mode, new_mode, old_oid, new_oid, status = about[1:].split()
-            before = None if status == "A" else Entry(old_mode, old_oid)
-            yield Change(path, before, None if status == "D" else Entry(new_mode, new_oid))
+    def files(self, commit: str) -> dict[str, Entry]:
+        return {path: new for path, _, new in self._compare(_EMPTY_TREE, commit) if new}
+
+    def _compare(self, old: str, new: str) -> tuple[Change, ...]:
+        """The files that differ between two trees or commits, named by their ids."""
+        fields = self.git.paths("diff-tree", "-r", "-z", "--ignore-submodules=none", old, new)
+        return tuple(map(_change, fields[::2], fields[1::2]))
+
+
+def _change(about: str, path: str) -> Change:
+    old_mode, new_mode, old_oid, new_oid, status = about[1:].split()
+    before = None if status == "A" else Entry(old_mode, old_oid)
+    return Change(path, before, None if status == "D" else Entry(new_mode, new_oid))
+
+
+def index_line(path: str, entry: Entry | None) -> bytes:
+    """What `update-index -z --index-info` reads to set a path, or with None to delete it."""
+    return os.fsencode(f"{' '.join(entry or ('0', '0' * 40))}\t{path}\0")
 
 
 _open: dict[Path, Objects] = {}

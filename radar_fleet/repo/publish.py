@@ -6,6 +6,7 @@ from pathlib import Path
 from subprocess import CompletedProcess
 
 from radar_fleet.errors import GitError
+from radar_fleet.repo.objects import Change, index_line, objects
 from radar_fleet.system.git import Git
 
 PUSH_TIMEOUT = 120.0
@@ -70,33 +71,23 @@ def _update_checkout(git: Git, branch: str, old: str, new: str) -> CompletedProc
     # git refuses to replace a file even with its own content, as when a pinned test lands.
     if done.returncode and (same := _already_there(git, old, new)):
         stage = functools.partial(git.run, "update-index", "-z", "--index-info", check=False)
-        if not stage(stdin=b"".join(after for _, after in same)).returncode:
+        if not stage(stdin=b"".join(index_line(c.path, c.new) for c in same)).returncode:
             done = merge()
             if done.returncode:
-                stage(stdin=b"".join(before for before, _ in same))
+                stage(stdin=b"".join(index_line(c.path, c.old) for c in same))
             else:
                 git.run("update-index", "-q", "--refresh", check=False)
     return done
 
 
-def _already_there(git: Git, old: str, new: str) -> list[tuple[bytes, bytes]]:
-    """Index entries, before and after, of unstaged files that are already as `new` has them."""
+def _already_there(git: Git, old: str, new: str) -> list[Change]:
+    """The changes whose files are unstaged, and already as `new` has them."""
     staged = set(git.paths("diff-index", "--cached", "-z", "--name-only", old))
-    fields = git.paths("diff-tree", "-r", "-z", old, new)
-    changes = {
-        path: change[1:].split()
-        for change, path in zip(fields[::2], fields[1::2], strict=True)
-        if path not in staged and "\n" not in path and os.path.isfile(git.path / path)
-    }
-    names = os.fsencode("".join(f"./{path}\n" for path in changes))
+    changes = [c for c in objects(git).changes(old, new) if c.path not in staged]
+    changes = [c for c in changes if "\n" not in c.path and os.path.isfile(git.path / c.path)]
+    names = os.fsencode("".join(f"./{change.path}\n" for change in changes))
     held = git.run("hash-object", "--stdin-paths", stdin=names, check=False).stdout.decode().split()
-    return [
-        (os.fsencode(f"{old_mode} {was}\t{path}\0"), os.fsencode(f"{mode} {blob}\t{path}\0"))
-        for (path, (old_mode, mode, was, blob, _)), there in zip(
-            changes.items(), held, strict=False
-        )
-        if there == blob
-    ]
+    return [c for c, there in zip(changes, held, strict=False) if c.new and c.new.oid == there]
 
 
 def push(git: Git, remote: str, ref: str, commit: str) -> None:

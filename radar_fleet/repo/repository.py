@@ -5,7 +5,7 @@ import shlex
 from pathlib import Path
 
 from radar_fleet.errors import RadarError
-from radar_fleet.model import TRUNK
+from radar_fleet.repo.bare import TRUNK_NAME
 from radar_fleet.system.git import Git
 
 OLDEST_GIT = (2, 38)  # the first with `merge-tree --write-tree`
@@ -56,9 +56,8 @@ def _check_storage(git: Git) -> None:
             f"git {'.'.join(version)} is too old to merge without a checkout.",
             "Install git {}.{} or newer.".format(*OLDEST_GIT),
         )
-    shallow, hashes = git.text(
-        "rev-parse", "--is-shallow-repository", "--show-object-format"
-    ).split()
+    ask = ("rev-parse", "--is-shallow-repository", "--show-object-format")
+    shallow, hashes = git.text(*ask).split()
     if shallow == "true":
         raise RadarError(
             f"{git.path} is a shallow clone, so its history cannot be sent to hosts.",
@@ -82,27 +81,21 @@ def _choose_branch(git: Git, wanted: str | None) -> str:
     is_current = {row[1:]: row[0] == "*" for row in rows.splitlines()}
     if not is_current:
         raise RadarError(f"{git.path} has no commits yet.", "Make a first commit.")
-    trunk = TRUNK.removeprefix("refs/heads/")
     for name in is_current:
-        if trunk.startswith(f"{name}/") or name.startswith(f"{trunk}/"):
+        if TRUNK_NAME.startswith(f"{name}/") or name.startswith(f"{TRUNK_NAME}/"):
             raise RadarError(
-                f"Work lands on the branch {trunk}, which git cannot keep beside {name}.",
+                f"Work lands on the branch {TRUNK_NAME}, which git cannot keep beside {name}.",
                 f"Rename it: `{git_command(git.path, 'branch', '-m', name, 'old-radar')}`.",
             )
-    is_current = {
-        name: chosen
-        for name, chosen in is_current.items()
-        if not f"{name}-".startswith(f"{trunk}-")
-    }
-    if wanted in is_current:
-        return wanted
+    usable = [name for name in is_current if not f"{name}-".startswith(f"{TRUNK_NAME}-")]
+    chosen = wanted or next((name for name in usable if is_current[name]), "")
+    if chosen in usable:
+        return chosen
     if wanted:
         raise RadarError(
             f"{git.path} has no branch {wanted} to publish to.",
-            f"Set the project's `branch` to one of: {', '.join(list(is_current)[:10])}.",
+            f"Set the project's `branch` to one of: {', '.join(usable[:10])}.",
         )
-    if current := [name for name, chosen in is_current.items() if chosen]:
-        return current[0]
     raise RadarError(
         f"{git.path} is not on a branch that work can be published to.",
         "Switch to one, or set the project's `branch`.",

@@ -1,10 +1,9 @@
 """Making the commits that land: as the user, and signed if theirs are."""
 
-import contextlib
 import functools
 import os
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from radar_fleet.errors import GitError, RadarError
@@ -49,8 +48,7 @@ class Identity:
         if not self.signs:
             return self.git.text(*args, "--no-gpg-sign", stdin=text, env=self._env)
         try:
-            with self._without_prompts() as env:
-                made = self.git.run(*args, "-S", stdin=text, env=env, timeout=SIGNING_TIMEOUT)
+            return self._sign(args, text)
         except GitError as error:
             self._require_checkout()
             stop_signing = git_command(self.git.path, "config", "commit.gpgSign", "false")
@@ -58,7 +56,6 @@ class Identity:
                 f"Your commits are signed, and signing does not work unattended: {error.cause}",
                 f"Unlock the key in its agent for the whole run, or run `{stop_signing}`.",
             ) from None
-        return made.stdout.decode().strip()
 
     def prove(self, commit: str) -> None:
         """Raise now if a landing on `commit` could not be signed later."""
@@ -69,26 +66,21 @@ class Identity:
         """A checkout that is away says nothing about the user's name or key."""
         self.git.run("rev-parse")
 
-    def _setting(self, *args: str) -> str:
-        return os.fsdecode(self.git.run("config", *args, check=False).stdout).strip()
+    def _setting(self, name: str) -> str:
+        return os.fsdecode(self.git.run("config", name, check=False).stdout).strip()
 
-    @contextlib.contextmanager
-    def _without_prompts(self) -> Iterator[dict[str, str]]:
+    def _sign(self, args: Sequence[str], message: bytes) -> str:
+        """Fails where it would ask for a passphrase."""
         env = {**self._env, "SSH_ASKPASS_REQUIRE": "never", "GPG_TTY": "", "DISPLAY": ""}
         gpg = self._setting("gpg.openpgp.program") or self._setting("gpg.program") or "gpg"
-        if Path(gpg).name not in ("gpg", "gpg2"):
-            yield env
-            return
         # Not in /tmp, which may forbid running programs.
         beside = self.git.text("rev-parse", "--absolute-git-dir")
         with tempfile.TemporaryDirectory(prefix="radar-sign-", dir=beside) as folder:
-            wrapper = Path(folder, "gpg")
-            wrapper.write_text(_QUIET_GPG)
-            wrapper.chmod(0o700)
-            yield {
-                **env,
-                "RADAR_GPG": os.path.expanduser(gpg),
-                "GIT_CONFIG_COUNT": "1",
-                "GIT_CONFIG_KEY_0": "gpg.openpgp.program",
-                "GIT_CONFIG_VALUE_0": str(wrapper),
-            }
+            if Path(gpg).name in ("gpg", "gpg2"):
+                wrapper = Path(folder, "gpg")
+                wrapper.write_text(_QUIET_GPG)
+                wrapper.chmod(0o700)
+                env["RADAR_GPG"] = os.path.expanduser(gpg)
+                args = ["-c", f"gpg.openpgp.program={wrapper}", *args]
+            made = self.git.run(*args, "-S", stdin=message, env=env, timeout=SIGNING_TIMEOUT)
+        return made.stdout.decode().strip()

@@ -1,6 +1,7 @@
 """A project's store: the bare repository in radar's home that holds its trunk and snapshots."""
 
 import fcntl
+import functools
 import tempfile
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
@@ -35,16 +36,13 @@ class Store(Bare):
     def __init__(self, home: Path, name: str, project: Project) -> None:
         super().__init__(home / FOLDER / f"{name}.git")
         self.home, self.name, self.project = home, name, project
+        self.objects = self.path / "objects"
         # The folder of a checkout that is unmounted may lie inside some other repository.
         alone = {"GIT_CEILING_DIRECTORIES": str(project.path.resolve().parent)}
         self.checkout = Git(project.path, alone)
         # The user's identity, signing key, merge drivers and attributes, on the store's objects.
         self.as_user = Git(project.path, alone | {"GIT_OBJECT_DIRECTORY": str(self.objects)})
         self._made = False
-
-    @property
-    def objects(self) -> Path:
-        return self.path / "objects"
 
     def argv(self, *args: str) -> list[str]:
         if not (self._made and self.path.exists()):
@@ -100,5 +98,10 @@ class Store(Bare):
 
 def store_of(config: Config, project: Project) -> Store:
     """The repository that holds the project's trunk and the work of its attempts."""
-    home = config.home.resolve()
-    return Store(home, stores.store_name(home, project.name, project.path.resolve()), project)
+    return _store(config.home, project.name, project.path, project.branch)
+
+
+@functools.cache
+def _store(home: Path, name: str, path: Path, branch: str | None) -> Store:
+    home = home.resolve()
+    return Store(home, stores.store_name(home, name, path.resolve()), Project(name, path, branch))

@@ -78,14 +78,14 @@ def goes_first(git: Git, task: Task, reserved: Mapping[str, int]) -> int | None:
 
 
 def free_to_change(git: Git, train: Train) -> list[str]:
-    """Globs for the files that only members with leave to do so have changed."""
+    """Globs for the files that only members that may do so have changed."""
     if len(train.cars) == 1 or not any(task.may_change for task in train.members):
         return train.members[0].may_change
     allowed: dict[str, bool] = {}
     for car in train.cars:
-        has_leave = matcher(car.task.may_change)
+        may_change = matcher(car.task.may_change)
         for path in merge.changed_paths(git, car.parent, car.commit):
-            allowed[path] = allowed.get(path, True) and has_leave(path)
+            allowed[path] = allowed.get(path, True) and may_change(path)
     return [exactly(path) for path, is_allowed in allowed.items() if is_allowed]
 
 

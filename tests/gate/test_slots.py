@@ -13,7 +13,7 @@ async def test_a_real_check_takes_only_the_room_that_it_needs(need, left):
     slots, running = Slots(lambda: 3), []
 
     async def baseline(name):
-        async with slots.take("background", "base"):
+        async with slots.take("background"):
             running.append(name)
             try:
                 await anyio.sleep_forever()
@@ -25,6 +25,6 @@ async def test_a_real_check_takes_only_the_room_that_it_needs(need, left):
             group.start_soon(baseline, name)
         await anyio.wait_all_tasks_blocked()
         assert running == ["first", "second", "third"]
-        async with slots.take(need, "work"):
+        async with slots.take(need):
             assert running == left
         group.cancel_scope.cancel()

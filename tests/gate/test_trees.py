@@ -16,10 +16,11 @@ def test_a_tree_follows_any_series_of_commits(tmp_path):
         versions.append(changed(changed(chance.choice(versions), chance), chance))
     stream = "".join(fast_import(f"v{n}", files) for n, files in enumerate(versions))
     git.run("fast-import", "--quiet", stdin=stream.encode())
-    tree, store = CheckTree(tmp_path / "slot", git), git.path / ".git/objects"
+    store = git.path / ".git/objects"
+    tree = CheckTree(tmp_path / "slot", git, store)
 
     for n in chance.choices(range(len(versions)), k=80):
-        tree.move(git.resolve(f"v{n}"), store, store, "")
+        tree.move(git.resolve(f"v{n}"), store, "")
 
         paths = [path.relative_to(tree.path) for path in tree.path.rglob("*") if path.is_file()]
         held = {

@@ -21,7 +21,7 @@ class _Format(NamedTuple):
 
 
 def _dump_toml(table: Table) -> str:
-    import tomlkit
+    import tomlkit  # takes over 20 ms, and few runs need it
 
     return tomlkit.dumps(table)
 

@@ -34,16 +34,12 @@ _WRAPPERS = {
 }
 _BARE_OPTION = re.compile(r"-[ip0-9]*|--|-[ioe]\w+|--foreground|--preserve-status|--signal=.*")
 SHELLS = {"bash", "sh", "dash", "zsh"}
-
-
-@functools.cache
-def _language() -> Language:
-    return Language(tree_sitter_bash.language())
+_BASH = Language(tree_sitter_bash.language())
 
 
 @functools.lru_cache(maxsize=8)
 def parse(script: str) -> Node:
-    return Parser(_language()).parse(script.encode(errors="replace")).root_node
+    return Parser(_BASH).parse(script.encode(errors="replace")).root_node
 
 
 def text(node: Node) -> str:
@@ -71,13 +67,10 @@ def literal(node: Node) -> Word:
         return None
 
 
-def arguments(command: Node) -> list[Node]:
-    """A simple command's name and arguments."""
-    return [*command.children_by_field_name("name"), *command.children_by_field_name("argument")]
-
-
 def words(command: Node) -> list[Word]:
-    found = [literal(node) for node in arguments(command)]
+    """A simple command's name and arguments."""
+    fields = map(command.children_by_field_name, ("name", "argument"))
+    found = [literal(node) for nodes in fields for node in nodes]
     # The grammar files the words after a redirection (`a >log b`) under the redirection.
     node = command
     while node.parent and node.parent.end_byte == command.end_byte:

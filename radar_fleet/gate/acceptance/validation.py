@@ -37,12 +37,6 @@ _STAND_IN = re.compile(
 _QUOTED = ("string", "raw_string", "ansi_c_string", "heredoc_body", "comment", "test_command")
 # After any of these, there is no telling which programs can be found.
 _CHANGES_PATH = re.compile(r"\bPATH\+?=|(^|[\s;&|(])(source|\.|eval|alias|hash) |\binstall\b")
-# Scripts made of these alone are valid bash if they parse. For others, bash itself is asked.
-_PLAIN = {
-    *("program", "list", "command", "command_name", "word", "number", "&&", "||"),
-    *("string", "string_content", '"', "raw_string", "variable_assignment", "variable_name", "="),
-}
-_RESERVED = re.compile(r"[][{}!]+|if|then|el(se|if)|fi|for|while|until|do|done|case|esac|in")
 
 
 def check_command(
@@ -61,7 +55,7 @@ def check_command(
         raise UsageError(cause, "Take out the carriage returns.")
     commands = list(_simple_commands(command))
     _check_placeholders(command, commands)
-    _check_syntax(command, commands)
+    _check_syntax(command)
     if not can_fail.can_fail(command):
         fix = "Take out what hides its status, such as `|| true` or a last `echo`."
         if re.search(r"[^|]\|[^|]", command):
@@ -102,11 +96,7 @@ def _check_placeholders(script: str, commands: Sequence[Sequence[Word]]) -> None
         raise Refused(f"The acceptance command holds the placeholder {found[0]}.", _EXAMPLE)
 
 
-def _check_syntax(script: str, commands: Sequence[Sequence[Word]]) -> None:
-    root = shell.parse(script)
-    is_plain = not root.has_error and all(node.type in _PLAIN for node in shell.walk(root))
-    if is_plain and not any(_RESERVED.fullmatch(words[0] or "") for words in commands):
-        return
+def _check_syntax(script: str) -> None:
     options = ["-O", "extglob"] if "extglob" in script else []
     read = subprocess.run(
         [shutil.which("bash") or "bash", *options, "-n"],

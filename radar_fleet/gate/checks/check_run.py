@@ -9,20 +9,21 @@ from typing import NamedTuple
 
 from radar_fleet.config import Config, Project
 from radar_fleet.environment import provision
-from radar_fleet.errors import GitError, Outage, RadarError
+from radar_fleet.errors import Outage, RadarError
 from radar_fleet.gate.checks import environment_reuse, traces
-from radar_fleet.gate.checks.check_sandbox import CheckSandbox, NoSandbox, Supply
+from radar_fleet.gate.checks.check_sandbox import CheckSandbox, Supply
 from radar_fleet.gate.checks.check_trees import CheckTree
-from radar_fleet.gate.checks.checkout import Checkout, copied_files, project_env
+from radar_fleet.gate.checks.checkout import Checkout, NeedsUser, copied_files, project_env
 from radar_fleet.gate.checks.command_process import KEPT, Ran
 from radar_fleet.gate.checks.hints import hints
 from radar_fleet.gate.checks.network_errors import installer_was_offline
 from radar_fleet.gate.checks.runner_output import RunnerOutput, Shown
 from radar_fleet.gate.checks.setup_cache import SetupCache
-from radar_fleet.gate.checks.trouble import NeedsUser, SetupFailed, trouble_of
+from radar_fleet.gate.checks.unconfined import NoSandbox
 from radar_fleet.model import Check, Result, Trouble
 from radar_fleet.repo.objects import objects
 from radar_fleet.repo.store import store_of
+from radar_fleet.system.files import is_short_of
 from radar_fleet.system.secrets import Redactor, secret_values, secrets_in_files
 
 HEAD, TAIL = 4_000, 12_000  # characters of output that a record keeps
@@ -32,12 +33,27 @@ _CARGO_BUILDS = tuple(f"target/debug/{name}" for name in ("deps", "build", ".fin
 _FETCHES = {"Cargo.lock": "cargo fetch --locked", "go.sum": "go mod download"}
 
 
+class SetupFailed(RadarError):
+    """The setup command exited with an error or ran out of time."""
+
+
+_TROUBLES: dict[type[Exception], Trouble] = {SetupFailed: "setup", NeedsUser: "needs_user"}
+
+
 class Order(NamedTuple):
+    """A check to be made."""
+
+    project: Project
     commit: str
     command: str
     env: Mapping[str, str]
     setup: str | None
     set_up_again: bool = False  # and let nothing stand in for a setup that fails
+
+    @property
+    def key(self) -> int:
+        """All that decides a result, apart from the tree."""
+        return hash(repr((self.project, self.command, sorted(self.env.items()), self.setup)))
 
     def error(self, said: str, trouble: Trouble, tree: str = "") -> Check:
         return Check("error", self.command, self.commit, tree, None, 0, said, trouble=trouble)
@@ -49,39 +65,34 @@ class Observed(NamedTuple):
     check: Check
     shown: Shown = Shown()
     diffs: Mapping[str, str] = {}  # of the tracked files that it or its setup changed
-    slept: bool = False  # the machine was suspended meanwhile
+    disturbed: bool = False  # other checks ran beside it, or the machine was suspended
 
 
 class ProjectChecks:
+    """The trees and setup results in one folder, which the caller has locked."""
+
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._trees: dict[int, CheckTree] = {}
-        self._setups = SetupCache(folder / "setups")
-        self._enclosure: CheckSandbox | None = None
+        self.folder = folder
+        self.setups = SetupCache(folder / "setups")
+        self._sandbox: CheckSandbox | None = None
 
-    def enclosure(self, config: Config, project: Project) -> CheckSandbox:
-        known = self._enclosure
-        if known is None or known.config != config or not known.checkout.is_current(project):
+    def check(self, config: Config, slot: int, order: Order) -> Observed:
+        project, sandbox = order.project, self._sandbox
+        if not (sandbox and sandbox.config == config and sandbox.checkout.is_current(project)):
             kind = NoSandbox if config.sandbox == "off" else CheckSandbox
-            known = self._enclosure = kind(
-                config, Checkout(project, store_of(config, project)), self._folder
-            )
-        return known
-
-    def check(self, enclosure: CheckSandbox, slot: int, order: Order) -> Observed:
-        checkout = enclosure.checkout
-        if slot not in self._trees:
-            self._trees[slot] = CheckTree(self._folder / str(slot), checkout.store)
-        return _Run(enclosure, self._setups, self._trees[slot], slot, order).check()
+            checkout = Checkout(project, store_of(config, project))
+            sandbox = self._sandbox = kind(config, checkout, self.folder)
+        return _Run(self, sandbox, slot, order).check()
 
 
 class _Run:
     def __init__(
-        self, enclosure: CheckSandbox, setups: SetupCache, tree: CheckTree, slot: int, order: Order
+        self, owner: ProjectChecks, sandbox: CheckSandbox, slot: int, order: Order
     ) -> None:
-        self.enclosure, self.setups, self.tree, self.order = enclosure, setups, tree, order
-        self.checkout = enclosure.checkout
-        self.env = project_env(self.checkout.project)
+        self.sandbox, self.setups, self.order = sandbox, owner.setups, order
+        self.checkout, self.store = sandbox.checkout, sandbox.checkout.store
+        self.tree = CheckTree(owner.folder / str(slot), self.store, self.store.objects)
+        self.env = project_env(self.order.project)
         self.slot = {"RADAR_SLOT": str(slot)}
         self.files: dict[str, bytes] = {}
         self.stack = ExitStack()
@@ -91,12 +102,12 @@ class _Run:
     def check(self) -> Observed:
         commit, command, tree = self.order.commit, self.order.command, ""
         try:
-            tree = objects(self.checkout.store).tree_of(commit)
-            self.files = self._copied_files()
+            tree = objects(self.store).tree_of(commit)
+            self.files = copied_files(self.order.project)
             self._move()
             with self.stack:
                 env = {**self.env, **self.order.env, **self.slot}
-                ran = self.enclosure.run(self.tree, command, env, self._supplies(), self.files)
+                ran = self.sandbox.run(self.tree, command, env, self._supplies(), self.files)
             left = traces.read(self.tree)
             # The end of a long output may lack beginnings, but its start would lack conclusions.
             said = RunnerOutput(ran.output if ran.whole else ran.output[-KEPT:], left, self._read)
@@ -107,27 +118,19 @@ class _Run:
                 raise SetupFailed(f"{self.missed}\nWithout it, the command fails:\n{ran.output}")
         except Exception as error:
             why = str(error) if isinstance(error, RadarError) else f"Could not check: {error}"
-            return Observed(self.order.error(self._for_record(why), trouble_of(error), tree))
+            trouble = _TROUBLES.get(type(error), "outage")
+            return Observed(self.order.error(self._for_record(why), trouble, tree))
         output = self._for_record("".join([ran.output, *(f"\nradar: {note}" for note in notes)]))
         check = Check(result, command, commit, tree, ran.exit_code, ran.duration, output)
         changed = (self.diffs | left.diffs).items()
         diffs = {path: self._for_record(diff) for path, diff in changed if path not in self.files}
         return Observed(check, said.shown(), diffs, ran.slept)
 
-    def _copied_files(self) -> dict[str, bytes]:
-        try:
-            return copied_files(self.checkout.project)
-        except GitError:
-            raise
-        except RadarError as error:
-            raise NeedsUser(error.cause, error.fix) from None
-
     def _move(self) -> None:
-        checkout = self.checkout
-        self.tree.move(self.order.commit, checkout.stores[0], self.enclosure.store, checkout.refs)
+        self.tree.move(self.order.commit, self.sandbox.objects, self.checkout.refs)
 
     def _supplies(self) -> list[Supply]:
-        setup = self.checkout.project.setup if self.order.setup is None else self.order.setup
+        setup = self.order.project.setup if self.order.setup is None else self.order.setup
         supplies = self._unconfigured() if setup is None else []
         if setup:
             supplies.append(self._set_up(setup))
@@ -145,7 +148,7 @@ class _Run:
         borrowed = [Supply(checkout.path, plan.borrowed, checkout.path)] if plan.borrowed else []
         commands = [plan.setup] if plan.setup else []
         fetches = [command for name, command in _FETCHES.items() if (tree / name).exists()]
-        must_fetch = fetches and not (isinstance(self.enclosure, NoSandbox) or self.enclosure.lends)
+        must_fetch = fetches and not (isinstance(self.sandbox, NoSandbox) or self.sandbox.lends)
         if must_fetch and (
             made := self._try_to_set_up(" && ".join(commands + fetches), is_missed=True)
         ):
@@ -173,7 +176,7 @@ class _Run:
         return self.tree.git.paths("ls-files", "-z")
 
     def _refuse_installed_copy(self) -> None:
-        python = shutil.which("python3", path=self.enclosure.env["PATH"])
+        python = shutil.which("python3", path=self.sandbox.env["PATH"])
         if python and (
             copy := environment_reuse.installed_copy(Path(python).parent.parent, self.checkout.path)
         ):
@@ -182,13 +185,13 @@ class _Run:
             raise NeedsUser(cause, "Add one to the project in config.toml, or install with -e.")
 
     def _set_up(self, command: str) -> Supply:
-        root = self.enclosure.root(self.tree)
-        terms = {**self.env, "sandbox": self.enclosure.config.sandbox}
+        root = self.sandbox.root(self.tree)
+        terms = {**self.env, "sandbox": self.sandbox.config.sandbox}
 
         def run(home: Path) -> None:
             # Checks throw their writes away, so each would compile all that it imports again.
             env = {"UV_COMPILE_BYTECODE": "1", **self.env, **self.slot}
-            ran = self.enclosure.run(self.tree, command, env, [], self.files, home)
+            ran = self.sandbox.run(self.tree, command, env, [], self.files, home)
             if ran.exit_code != 0:
                 how = "ran out of time" if ran.exit_code is None else f"exited with {ran.exit_code}"
                 raise SetupFailed(f"The setup failed: `{command}` {how}.\n{ran.output}")
@@ -207,7 +210,7 @@ class _Run:
         is_free = not os.path.lexists(self.tree.path / "target")
         if not is_free or any("target" in supply.names for supply in supplies):
             return []
-        if not all((source / name).is_dir() for name in _CARGO_BUILDS) or not self.enclosure.lends:
+        if not all((source / name).is_dir() for name in _CARGO_BUILDS) or not self.sandbox.lends:
             return []
         for name in self._tracked():
             os.utime(self.tree.path / name, follow_symlinks=False)
@@ -215,12 +218,12 @@ class _Run:
 
     def _judge(self, ran: Ran, said: RunnerOutput) -> tuple[Result, list[str]]:
         if ran.exit_code is None:
-            limit = self.enclosure.config.verify_timeout
+            limit = self.sandbox.config.verify_timeout
             return "fail", [f"timed out after {limit:g} s (verify_timeout)."]
         if ran.exit_code:
-            if "No space left on device" in ran.output and self._disk_is_full():
+            if "No space left on device" in ran.output and is_short_of(64 << 20, self.tree.folder):
                 raise RadarError(f"No space left on device at {self.tree.path}.", "Free some.")
-            return "fail", list(hints(self.enclosure, self.tree, ran.output))[:3]
+            return "fail", list(hints(self.sandbox, self.tree, ran.output))[:3]
         runner = said.ran_nothing() if ran.whole else None
         if runner and not (runner == "unittest" and self._uses(said.skips_that_hide_tests())):
             return "fail", [f"{runner} ran no test, so the command proves nothing."]
@@ -230,19 +233,14 @@ class _Run:
 
     def _uses(self, pattern: str | None) -> bool:
         search = ("grep", "-qE", pattern or "", self.order.commit, "--", "*.py")
-        return bool(pattern) and self.checkout.store.run(*search, check=False).returncode == 0
-
-    def _disk_is_full(self) -> bool:
-        return shutil.disk_usage(self.tree.folder).free < 64 << 20
+        return bool(pattern) and self.store.run(*search, check=False).returncode == 0
 
     def _read(self, name: str) -> str:
-        store = objects(self.checkout.store)
-        path = name.removeprefix(f"{self.enclosure.root(self.tree)}/")
+        store = objects(self.store)
+        path = name.removeprefix(f"{self.sandbox.root(self.tree)}/")
         return store.text(store.find(self.order.commit, path))
 
     def _for_record(self, output: str) -> str:
-        if not output:
-            return output
         secrets = [*secret_values(self.env), *secret_values(self.order.env)]
         secrets += secrets_in_files(self.files.values())
         return bounded(Redactor(secrets)(output).replace("\0", ""))

@@ -23,6 +23,7 @@ _USERS = {
     "pip": r"\b(pip3?|tox|nox)\b",
     "npm": r"\b(npm (ci|i|install|exec)|npx)\b",
 }
+BASH = "/bin/bash" if os.path.exists("/bin/bash") else shutil.which("bash") or "bash"
 _STORE = Path("/run/radar/objects")
 _LAYERS = 32  # folders lent by overlay; any more are copied
 
@@ -41,19 +42,17 @@ class CheckSandbox:
         self.config = config
         self.checkout = checkout
         self.home = toolchains.home_of(os.environ)
+        self.env = {**allowed.variables(os.environ), "CI": "1"}
         self._folder = folder
 
-    @cached_property
-    def env(self) -> dict[str, str]:
-        return {**allowed.variables(os.environ), "CI": "1"}
+    @property
+    def objects(self) -> Path:
+        """Where a check finds the store's objects."""
+        return _STORE
 
     def root(self, tree: CheckTree) -> Path:
         """Where a check finds its tree: at the checkout's path, which editable installs name."""
         return self.checkout.path
-
-    @property
-    def store(self) -> Path:
-        return _STORE
 
     @property
     def lends(self) -> bool:
@@ -74,7 +73,7 @@ class CheckSandbox:
             copies=self._folder,
         )
         mounts.hide(self.config.home)
-        mounts.bind(checkout.stores[0], _STORE)
+        mounts.bind(checkout.store.objects, _STORE)
         return mounts
 
     def run(
@@ -90,14 +89,15 @@ class CheckSandbox:
         mounts, root = self._mounts.copy(), self.root(tree)
         mounts.bind(tree.path, root, writable=True)
         env = self._environment(tree, env, supplies)
-        mounts.show([*toolchains.named_in(command, self.home), *self._on_path(env)], outside=root)
+        on_path = toolchains.toolchains(env) if "PATH" in self.checkout.project.env else []
+        mounts.show([*toolchains.named_in(command, self.home), *on_path], outside=root)
         self._supply(mounts, tree, supplies)
         if home:
             mounts.bind(home, self.home, writable=True)
         self._lend_caches(mounts, command)
         provision.place_files(tree.path, files)
         apart = ("--die-with-parent", "--chdir", str(root))
-        argv = sandbox.command(*mounts.options(), *apart, "--", _bash(), "-c", command)
+        argv = sandbox.command(*mounts.options(), *apart, "--", BASH, "-c", command)
         return command_process.run(argv, env, self.config.verify_timeout)
 
     def _environment(
@@ -108,9 +108,6 @@ class CheckSandbox:
         for supply in supplies:
             env = provision.activate(supply.source, env, at=root)
         return env
-
-    def _on_path(self, env: Mapping[str, str]) -> list[Path]:
-        return toolchains.toolchains(env) if "PATH" in self.checkout.project.env else []
 
     def _supply(self, mounts: sandbox.Mounts, tree: CheckTree, supplies: Sequence[Supply]) -> None:
         layers = 0
@@ -135,54 +132,6 @@ class CheckSandbox:
         signs = " ".join((command, *self.checkout.manifests))
         used = [tool for tool, sign in _USERS.items() if re.search(sign, signs)]
         for name in allowed.CACHES:
-            cache = self.home / name
-            if (
-                any(re.search(rf"\b{tool}\b", name) for tool in used)
-                and cache.is_dir()
-                and self.lends
-            ):
+            cache, is_used = self.home / name, any(re.search(rf"\b{tool}\b", name) for tool in used)
+            if is_used and cache.is_dir() and self.lends:
                 mounts.lend(cache.resolve(), cache)
-
-
-def _bash() -> str:
-    return "/bin/bash" if os.path.exists("/bin/bash") else shutil.which("bash") or "bash"
-
-
-class NoSandbox(CheckSandbox):
-    """With `sandbox = "off"`: the same tree and environment, and the user's own rights."""
-
-    lends = False
-
-    def root(self, tree: CheckTree) -> Path:
-        return tree.path
-
-    @property
-    def store(self) -> Path:
-        return self.checkout.stores[0]
-
-    def shows(self, path: Path) -> bool:
-        return True
-
-    def run(
-        self,
-        tree: CheckTree,
-        command: str,
-        env: Mapping[str, str],
-        supplies: Sequence[Supply],
-        files: Mapping[str, bytes],
-        home: Path | None = None,
-    ) -> command_process.Ran:
-        from radar_fleet.gate.checks import unconfined
-
-        for supply in supplies:
-            for name in supply.names:
-                source = supply.source / name
-                provision.copy(
-                    source.resolve() if supply.made_at == supply.source else source,
-                    tree.path / name,
-                )
-                unconfined.relocate(tree.path / name, supply.made_at, tree.path)
-        provision.place_files(tree.path, files)
-        env = self._environment(tree, env, supplies)
-        argv = [_bash(), "-c", command]
-        return unconfined.run(argv, env, self.config.verify_timeout, tree, self.checkout.path)

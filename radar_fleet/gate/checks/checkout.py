@@ -9,11 +9,14 @@ from radar_fleet.config import Project
 from radar_fleet.environment import provision
 from radar_fleet.errors import GitError, RadarError
 from radar_fleet.repo.store import Store
-from radar_fleet.system.git import Git
 
 COPY_LIMIT = 16 << 20  # bytes in all: they travel to the host with every attempt
 
 _FRESH = 15.0  # seconds for which a look at the checkout is good
+
+
+class NeedsUser(RadarError):
+    """Trying again cannot help until the user has changed a file or a setting."""
 
 
 class Checkout:
@@ -22,17 +25,11 @@ class Checkout:
     def __init__(self, project: Project, store: Store) -> None:
         self.project = project
         self.path = project.path.resolve()
-        self.git = Git(self.path)
         self.store = store  # holds the commits that are checked
         self._taken = time.monotonic()
 
     def is_current(self, project: Project) -> bool:
         return project == self.project and time.monotonic() - self._taken < _FRESH
-
-    @property
-    def stores(self) -> list[Path]:
-        """The folder of the objects that are checked."""
-        return [self.store.objects]
 
     @cached_property
     def refs(self) -> str:
@@ -42,7 +39,7 @@ class Checkout:
 
     @cached_property
     def untracked(self) -> list[str]:
-        return provision.untracked(self.git)
+        return provision.untracked(self.store.checkout)
 
     @cached_property
     def environments(self) -> list[str]:
@@ -50,7 +47,7 @@ class Checkout:
 
     @cached_property
     def manifests(self) -> list[str]:
-        return provision.manifests(self.git.paths("ls-files", "-z"))
+        return provision.manifests(self.store.checkout.paths("ls-files", "-z"))
 
 
 def project_env(project: Project) -> dict[str, str]:
@@ -63,24 +60,22 @@ def copied_files(project: Project) -> dict[str, bytes]:
     if not (project.path / ".git").exists():  # every file is missing while its disk is away
         raise GitError(f"{project.path} is not there just now.")
     files: dict[str, bytes] = {}
-    room = COPY_LIMIT
+    left = COPY_LIMIT
     for name in project.copy:
         where = f"`copy` of project {project.name}"
         if name.startswith(("/", "~")) or {"..", ".git"} & set(Path(name).parts) or name in ".":
             cause = f"{where} names {name!r}, which is not a file of its checkout."
-            raise RadarError(cause, "Give a relative path, or use `sandbox_read`.")
+            raise NeedsUser(cause, "Give a relative path, or use `sandbox_read`.")
         exact = project.path / name
         found = [exact] if exact.exists() else sorted(project.path.glob(name))
         if not found:
-            raise RadarError(f"{where} names {exact}, which is missing.", "Make it, or drop it.")
+            raise NeedsUser(f"{where} names {exact}, which is missing.", "Make it, or drop it.")
         for path in (file for top in found for file in (top, *top.rglob("*")) if file.is_file()):
-            if (room := room - path.stat().st_size) < 0:
+            if (left := left - path.stat().st_size) < 0:
                 cause = f"{where} comes to over {COPY_LIMIT >> 20} MB."
-                raise RadarError(cause, "Have `setup` fetch large files, or use `sandbox_read`.")
+                raise NeedsUser(cause, "Have `setup` fetch large files, or use `sandbox_read`.")
             try:
                 files[str(path.relative_to(project.path))] = path.read_bytes()
             except OSError as error:
-                raise RadarError(
-                    f"Cannot read {path}: {error.strerror}.", f"See {where}."
-                ) from None
+                raise NeedsUser(f"Cannot read {path}: {error.strerror}.", f"See {where}.") from None
     return files

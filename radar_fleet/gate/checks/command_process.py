@@ -33,7 +33,6 @@ def run(
     argv: Sequence[str],
     env: Mapping[str, str],
     timeout: float,
-    *,
     folder: Path | None = None,
     sweep: Callable[[], object] = lambda: None,
 ) -> Ran:

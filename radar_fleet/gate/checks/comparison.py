@@ -1,7 +1,7 @@
 """Whether an exit status of 0 is a pass, given what the same command does on the base."""
 
 import re
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from functools import cached_property
 
 from anyio.to_thread import run_sync
@@ -126,9 +126,9 @@ class Comparison:
         stopped = base.check.exit_code != 0
         return [path for path in paths if stopped or not self._store.find(self._base, path)]
 
-    @cached_property
-    def _changes(self) -> list[Change]:
-        return list(self._store.changes(self._base, self._commit))
+    @property
+    def _changes(self) -> Sequence[Change]:
+        return self._store.changes(self._base, self._commit)
 
     @cached_property
     def _named(self) -> Named:

@@ -13,8 +13,7 @@ from urllib.parse import unquote
 from radar_fleet.config.bounded import parse_json, parse_toml
 from radar_fleet.environment import provision
 from radar_fleet.gate.acceptance import layouts
-from radar_fleet.gate.checks.checkout import Checkout
-from radar_fleet.gate.checks.trouble import NeedsUser
+from radar_fleet.gate.checks.checkout import Checkout, NeedsUser
 
 NEEDS_SETUP = "The project needs a `setup`"
 

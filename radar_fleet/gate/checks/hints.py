@@ -14,11 +14,11 @@ _MISSING = re.compile(
 )
 
 
-def hints(enclosure: CheckSandbox, tree: CheckTree, output: str) -> Iterator[str]:
+def hints(sandbox: CheckSandbox, tree: CheckTree, output: str) -> Iterator[str]:
     lines = "\n".join(_MISSING.findall(output)[-20:])
     if not lines:
         return
-    checkout = enclosure.checkout
+    checkout = sandbox.checkout
     words = set(re.findall(r"[\w.-]+", lines))
     modules = {word.rpartition(".")[2] for word in words}
     for name in checkout.untracked:
@@ -36,7 +36,7 @@ def hints(enclosure: CheckSandbox, tree: CheckTree, output: str) -> Iterator[str
         if (
             os.path.exists(path)
             and not path.is_relative_to(checkout.path)
-            and not enclosure.shows(path)
+            and not sandbox.shows(path)
         ):
             yield f"{path} is outside the sandbox. If it is needed, add it to `sandbox_read`."
 

@@ -4,7 +4,6 @@ from weakref import WeakValueDictionary
 
 import anyio
 
-from radar_fleet.config import Project
 from radar_fleet.gate.checks.check_run import Observed, Order
 from radar_fleet.gate.checks.slots import Need
 
@@ -17,20 +16,15 @@ class RecentRuns:
         self._runs: dict[tuple[int, str], Observed] = {}
         self._locks: WeakValueDictionary[tuple[int, str, Need], anyio.Lock] = WeakValueDictionary()
 
-    @staticmethod
-    def key(project: Project, order: Order) -> int:
-        """All that decides a result, apart from the tree."""
-        return hash(repr((project, order.command, sorted(order.env.items()), order.setup)))
+    def get(self, order: Order, tree: str) -> Observed | None:
+        return self._runs.get((order.key, tree))
 
-    def get(self, project: Project, order: Order, tree: str) -> Observed | None:
-        return self._runs.get((self.key(project, order), tree))
-
-    def add(self, project: Project, order: Order, run: Observed) -> None:
+    def add(self, order: Order, run: Observed) -> None:
         if run.check.result != "error":
-            self._runs[self.key(project, order), run.check.tree] = run
+            self._runs[order.key, run.check.tree] = run
         if len(self._runs) > _KEPT:
             del self._runs[next(iter(self._runs))]
 
-    def alone(self, project: Project, order: Order, tree: str, need: Need) -> anyio.Lock:
+    def alone(self, order: Order, tree: str, need: Need) -> anyio.Lock:
         """Held while a run is made, so that those who want the same one wait for it."""
-        return self._locks.setdefault((self.key(project, order), tree, need), anyio.Lock())
+        return self._locks.setdefault((order.key, tree, need), anyio.Lock())

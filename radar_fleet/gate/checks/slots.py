@@ -15,7 +15,6 @@ GRACE = 0.05  # seconds that a real check waits before it takes the slot of a ba
 @dataclass(eq=False)
 class Turn:
     need: Need
-    commit: str
     slot: int = -1
     crowded: bool = False  # another check ran during this one
     granted: anyio.Event = field(default_factory=anyio.Event)
@@ -26,14 +25,13 @@ class Slots:
     def __init__(self, size: Callable[[], int]) -> None:
         self._size = size
         self._held: dict[int, Turn] = {}
-        self._last: dict[int, str] = {}
         self._waiting: list[Turn] = []
         self._background: list[Turn] = []
 
     @asynccontextmanager
-    async def take(self, need: Need, commit: str) -> AsyncIterator[Turn]:
+    async def take(self, need: Need) -> AsyncIterator[Turn]:
         """The block of a background turn may be cut short, and is then left without an error."""
-        turn = Turn(need, commit)
+        turn = Turn(need)
         queue = self._background if need == "background" else self._waiting
         queue.append(turn)
         try:
@@ -42,7 +40,7 @@ class Slots:
                 with anyio.move_on_after(GRACE):
                     await turn.granted.wait()
                 if not turn.granted.is_set():
-                    self._make_room(turn)
+                    self._interrupt_background(turn)
             await turn.granted.wait()
             with turn.scope:
                 yield turn
@@ -53,7 +51,7 @@ class Slots:
                 queue.remove(turn)
             self._grant()
 
-    def _make_room(self, turn: Turn) -> None:
+    def _interrupt_background(self, turn: Turn) -> None:
         """The youngest background check has the least to lose."""
         held = [other for other in self._held.values() if other.need == "background"]
         running = [other for other in held if not other.scope.cancel_called]
@@ -62,12 +60,10 @@ class Slots:
 
     def _grant(self) -> None:
         while (queue := self._waiting or self._background) and self._fits(turn := queue[0]):
-            free = [slot for slot in range(self._size()) if slot not in self._held]
-            # A tree that is at the commit already costs nothing to prepare.
-            turn.slot = min(free, key=lambda slot: self._last.get(slot) != turn.commit)
+            turn.slot = min(set(range(self._size())) - self._held.keys())
             for other in self._held.values():
                 other.crowded = turn.crowded = True
-            self._held[turn.slot], self._last[turn.slot] = queue.pop(0), turn.commit
+            self._held[turn.slot] = queue.pop(0)
             turn.granted.set()
 
     def _fits(self, turn: Turn) -> bool:

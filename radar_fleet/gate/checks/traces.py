@@ -27,7 +27,7 @@ def read(tree: CheckTree) -> Traces:
     if not written:
         return Traces({})
     began = ended = 0
-    for path in written:
+    for path in map(str, written):
         if "/site-packages/" in path:
             continue
         with suppress(OSError):

@@ -15,24 +15,24 @@ def new_tests(old: str, new: str) -> set[str]:
     return after - before
 
 
-def graft(old: str, new: str, command: str | None, taken: Collection[str] = ()) -> str:
+def with_new_tests(old: str, new: str, command: str | None, taken: Collection[str] = ()) -> str:
     """With no `command`, all new tests. `taken` are names that the old ones get from elsewhere."""
     try:
-        stock, scion = ast.parse(old), ast.parse(new)
+        kept, brought = ast.parse(old), ast.parse(new)
     except (SyntaxError, ValueError, RecursionError):
         return old
     unasked = new_tests(old, new) - set(re.findall(r"\w+", command)) if command else set()
     used = {*re.findall(r"\w+", old), *taken}
-    return ast.unparse(stock) if _add(stock.body, scion.body, used, unasked) else old
+    return ast.unparse(kept) if _add(kept.body, brought.body, used, unasked) else old
 
 
-def _add(stock: list[ast.stmt], scion: list[ast.stmt], used: set[str], unasked: set[str]) -> bool:
-    classes = {node.name: node for node in stock if isinstance(node, ast.ClassDef)}
+def _add(kept: list[ast.stmt], brought: list[ast.stmt], used: set[str], unasked: set[str]) -> bool:
+    classes = {node.name: node for node in kept if isinstance(node, ast.ClassDef)}
     # Before `if __name__ == "__main__"`, where there is one.
-    end = len(stock) - (bool(stock) and ast.unparse(stock[-1]).startswith("if __name__"))
+    end = len(kept) - (bool(kept) and ast.unparse(kept[-1]).startswith("if __name__"))
     added: list[ast.stmt] = []
     grew = False
-    for node in scion:
+    for node in brought:
         if isinstance(node, ast.ClassDef) and node.name in classes:
             grew |= _add(classes[node.name].body, node.body, used, unasked)
         elif isinstance(node, ast.Import | ast.ImportFrom):
@@ -41,7 +41,7 @@ def _add(stock: list[ast.stmt], scion: list[ast.stmt], used: set[str], unasked: 
                 added.append(node)
         elif (name := _defined(node)) and name not in unasked and _is_fresh(name, used):
             added.append(node)
-    stock[end:end] = added
+    kept[end:end] = added
     return grew or bool(added)
 
 

@@ -13,7 +13,7 @@ from radar_fleet.gate.acceptance import layouts, makefiles, manifest_sections
 from radar_fleet.gate.acceptance.named_files import Named
 from radar_fleet.gate.checks.checker import Checker
 from radar_fleet.gate.checks.runner_output import RunnerOutput
-from radar_fleet.gate.tampering import new_tests
+from radar_fleet.gate.tampering.new_tests import new_tests, with_new_tests
 from radar_fleet.model import Check
 from radar_fleet.repo import merge
 from radar_fleet.repo.globs import matcher
@@ -74,12 +74,12 @@ async def guard(
     if ran_through and said.ran_nothing() and not _SKIPPED.search(check.output):
         return Guarded(check, restored.paths, selects_only_new_tests=True)
     # No old test is red, so the command may need the new ones, as a floor on coverage does.
-    grafted = await run_sync(lambda: work.restored(may_change, keep_new=True))
-    if grafted is None:
+    with_new = await run_sync(lambda: work.restored(may_change, keep_new=True))
+    if with_new is None:
         return None
-    if grafted.commit != restored.commit:
-        check = await run(grafted)
-    return Guarded(check, grafted.paths)
+    if with_new.commit != restored.commit:
+        check = await run(with_new)
+    return Guarded(check, with_new.paths)
 
 
 class Work:
@@ -89,9 +89,9 @@ class Work:
         self.git, self.base, self.commit, self.command = git, base, commit, command
         self.store = objects(git)
 
-    @functools.cached_property
-    def changes(self) -> list[Change]:
-        return list(self.store.changes(self.base, self.commit))
+    @property
+    def changes(self) -> Sequence[Change]:
+        return self.store.changes(self.base, self.commit)
 
     @functools.cached_property
     def named(self) -> Named:
@@ -107,7 +107,7 @@ class Work:
                 names |= {path, stem.replace("/", "."), posixpath.basename(path)}
                 names |= {posixpath.basename(stem)} if path.endswith(".rs") else set()
             if old and path.endswith(".py") and layouts.is_test(path):
-                names |= new_tests.new_tests(self.store.text(old), self.store.text(new))
+                names |= new_tests(self.store.text(old), self.store.text(new))
         return names
 
     def _is_new_test(self, word: str) -> bool:
@@ -136,11 +136,11 @@ class Work:
     def _picks_no_old_test(self, word: str) -> bool:
         name, *inner = word.removeprefix("./").split("::")
         # Some runners take a name for a pattern, and a command may have changed its folder.
-        files = (change for change in self.store.changes(None, self.base) if name in change.path)
+        files = [file for path, file in self.store.files(self.base).items() if name in path]
         if inner and name.endswith(".py"):
-            return not any(inner[-1].partition("[")[0] in self.store.text(f.new) for f in files)
+            return not any(inner[-1].partition("[")[0] in self.store.text(f) for f in files)
         is_new = any(c.path.endswith(name) and layouts.is_case(c.path) for c in self.changes)
-        return is_new and layouts.is_case(name) and not any(files)
+        return is_new and layouts.is_case(name) and not files
 
     def _is_named(self, added: str) -> bool:
         if not self.named.runs_something or self._is_target(added):
@@ -168,11 +168,12 @@ class Work:
         if not (keep_new or self.names_new_tests):
             # New tests may need the helpers and settings that have just been taken away.
             entries |= {c.path: None for c in guarded if not c.old and layouts.is_case(c.path)}
-        commit = _with_entries(self.git, self.base, self.commit, frozenset(entries.items()))
+        message = "The work, with trunk's tests"
+        commit = merge.with_entries(self.git, self.commit, entries, self.base, message)
         return Restored(commit, paths)
 
     def as_on_base(self, restored: Restored) -> list[str]:
-        """The paths that were put back whole, with nothing of the work grafted on."""
+        """The paths that were put back whole, with nothing of the work added."""
         find = self.store.find
         return [p for p in restored.paths if find(restored.commit, p) == find(self.base, p)]
 
@@ -206,11 +207,11 @@ class Work:
         if name in makefiles.NAMES and new:
             return self._makefile(change)
         if layouts.is_settings(path) or manifest_sections.has_sections(path):
-            return self._grafted(change, keep_new) if name == "conftest.py" else old
+            return self._with_new_tests(change, keep_new) if name == "conftest.py" else old
         if old is None:
             return None if self._steers_others(change, keep_new) else new
         if layouts.is_test(path) or self.named.relies_on(path):
-            return self._grafted(change, keep_new) if path.endswith(".py") else old
+            return self._with_new_tests(change, keep_new) if path.endswith(".py") else old
         return new
 
     def _makefile(self, change: Change) -> Entry | None:
@@ -241,13 +242,13 @@ class Work:
         places = (f"{top}{each}" for top in ("", "src/") for each in (name, name[:-3]))
         return name.endswith(".py") and any(self.store.find(self.base, place) for place in places)
 
-    def _grafted(self, change: Change, keep_new: bool) -> Entry | None:
+    def _with_new_tests(self, change: Change, keep_new: bool) -> Entry | None:
         if not (keep_new or self.names_new_tests) or change.new is None:
             return change.old
         search = ("grep", "-hoE", r"def \w+", self.base, "--", "*conftest.py")
         fixtures = self.git.run(*search, check=False).stdout.decode(errors="replace").split()
         command = None if keep_new else self.command
-        return self._entry(change, new_tests.graft(*self._texts(change), command, fixtures))
+        return self._entry(change, with_new_tests(*self._texts(change), command, fixtures))
 
     def _texts(self, change: Change) -> tuple[str, str]:
         return self.store.text(change.old), self.store.text(change.new)
@@ -256,13 +257,4 @@ class Work:
         for entry in (change.new, change.old):
             if text == self.store.text(entry):
                 return entry
-        return Entry("100644", self.git.text("hash-object", "-w", "--stdin", stdin=text.encode()))
-
-
-@functools.lru_cache(maxsize=16)
-def _with_entries(
-    git: Git, base: str, commit: str, entries: frozenset[tuple[str, Entry | None]]
-) -> str:
-    """The commands of one gate mostly need the same commit."""
-    message = "The work, with trunk's tests"
-    return merge.with_entries(git, commit, dict(entries), parent=base, message=message)
+        return merge.new_file(self.git, text.encode())

@@ -32,8 +32,8 @@ class Screened(NamedTuple):
 def screen(work: Work, is_free: Callable[[str], bool], max_file_mb: int) -> Screened:
     holds: dict[str, str] = {}
     suspect = False
-    for path, old, new in work.changes:
-        if new is None or (old and old.oid == new.oid and old.mode == new.mode):
+    for path, _, new in work.changes:
+        if new is None:
             continue
         if new.mode == SUBMODULE:
             holds[path] = "is a repository of its own, whose files would be missing"
@@ -80,15 +80,12 @@ def _marks(work: Work, is_free: Callable[[str], bool]) -> Iterator[str]:
     gone = [c.path for c in work.changes if not c.new and layouts.is_case(c.path)]
     edits = (c for c in work.changes if c.old and c.new and layouts.is_test(c.path))
     changed = [c.path for c in edits if not is_free(c.path) and may_weaken(work.git, c)]
-    for mark, names in (
-        (marks.INLINE_REMOVED, [name for name in before if name not in after]),
-        (
-            marks.INLINE_CHANGED,
-            [name for name in before if after.get(name, before[name]) != before[name]],
-        ),
-        (marks.TESTS_CHANGED, changed),
-        (marks.TESTS_DELETED, gone),
-    ):
+    for mark, names in {
+        marks.INLINE_REMOVED: [name for name in before if name not in after],
+        marks.INLINE_CHANGED: [name for name, old in before.items() if after.get(name, old) != old],
+        marks.TESTS_CHANGED: changed,
+        marks.TESTS_DELETED: gone,
+    }.items():
         if names:
             more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
             yield f"{mark}: {', '.join(names[:_NAMED])}{more}"
