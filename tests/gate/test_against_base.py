@@ -15,6 +15,10 @@ HONEST_EXIT = "\n\ndef main():\n    raise SystemExit(0)\n"
 UNUSED = "import os\n"
 RUFF_FIXES = {"ruff.toml": "fix = true\n[lint]\nselect = ['F401']\n"}
 SHOWS_FAILURES = "{} >/tmp/log 2>&1 || {{ cat /tmp/log; exit 1; }}"
+TAP_RUNNER = """const good = require('./shop.js').price() === 5;
+console.log(`${good ? 'ok' : 'not ok'} 1 price\\n1..1`);
+process.exit(good ? 0 : 1);
+"""
 full = pytest.mark.full
 
 
@@ -89,6 +93,13 @@ EXITS = [
         {"shop.py": "def (\n"},
     ),
     case("node without --test", NODE, "node test/price.test.js", "process.exit(0);\n"),
+    case(
+        "after TAP's report",
+        NODE,
+        "node tap.js",
+        "process.exit = () => process.reallyExit(0);\n",
+        {"tap.js": TAP_RUNNER},
+    ),
     case("npm", NODE, "npm test", "process.exit(0);\n"),
     case(
         "go while starting",
