@@ -75,9 +75,11 @@ class Trunk:
             self.advance(trunk or "", main)
             trunk = main
         elif shared and not store.is_ancestor(shared, main) and store.is_ancestor(shared, trunk):
-            if not self.copy.was_moved_onto(main):
+            # A checkout that lacks all that was published to it is another repository.
+            is_replaced = shared == trunk and not self.checkout.resolve(trunk)
+            if not (is_replaced or self.copy.was_moved_onto(main)):
                 raise self._rewritten(shared, Heads(trunk, main))
-            # The user has run the offered command. Landed tasks still name the old commits.
+            # Landed tasks still name the old commits.
             store.set_refs({f"refs/radar/former/{trunk}": trunk, TRUNK: main, SHARED: main})
             trunk = main
         elif not store.is_ancestor(main, trunk):

@@ -9,7 +9,7 @@ import pytest
 
 from tests.night.stage import Cue, is_gone, on_local, task
 from tests.support.fleet import Fleet
-from tests.support.repos import commit, git, write
+from tests.support.repos import commit, git, make_repo, write
 
 
 @pytest.fixture
@@ -42,6 +42,16 @@ def land_unpublished(fleet, name):
     adding(fleet, name)
     fleet.run(code=3)
     (fleet.repo / name).unlink()
+
+
+def test_a_new_repository_in_the_place_of_the_old_one_is_worked_on(fleet):
+    adding(fleet, "a")
+    fleet.run()
+    shutil.rmtree(fleet.repo)
+    make_repo(fleet.repo, {"other": ""})
+    adding(fleet, "b")
+    fleet.run()
+    assert files(fleet.repo) == {"other", "b"}
 
 
 def test_work_that_has_not_landed_never_enters_the_users_repository(fleet):
