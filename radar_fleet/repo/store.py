@@ -85,14 +85,13 @@ class Store(Bare):
         """The checkout's refs that match, once the store holds what they name."""
         theirs = self.checkout.refs(*patterns)
         wanted = {ref.replace("refs/", MIRROR, 1): oid for ref, oid in theirs.items()}
-        if wanted != self.refs(*(p.replace("refs/", MIRROR, 1) for p in patterns)):
-            with (self.path / "mirror.lock").open("w") as lock:
-                fcntl.flock(lock, fcntl.LOCK_EX)  # checks run side by side
-                ours = self.refs(MIRROR)
-                new = {ref: oid for ref, oid in wanted.items() if ours.get(ref) != oid}
-                self.take(set(new.values()))
-                self.set_refs(dict.fromkeys(ours.keys() - wanted.keys()))
-                self.set_refs(new)
+        with (self.path / "mirror.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)  # checks run side by side
+            ours = self.refs(MIRROR)
+            new = {ref: oid for ref, oid in wanted.items() if ours.get(ref) != oid}
+            self.take(set(new.values()))
+            self.set_refs(dict.fromkeys(ours.keys() - wanted.keys()))
+            self.set_refs(new)
         return theirs
 
 

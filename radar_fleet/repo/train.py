@@ -48,13 +48,11 @@ def build(
 ) -> Train:
     """A task that conflicts only with a car ahead of it is left out, as that car may not land."""
     train = Train(base, [], [], [])
-    commits = [task.commit_id for task in tasks if task.commit_id and task.commit_id != task.base]
-    snapshots = merge.snapshots(git, commits, base)
     base_tree = objects(git).tree_of(base)
     for task in tasks:
         parent, below = train.tip, train.cars[-1].tree if train.cars else base_tree
-        work = snapshots.get(task.commit_id or "")
-        if work is None:
+        work = task.commit_id
+        if work is None or work == task.base or git.is_ancestor(work, base):
             train.cars.append(Car(task, parent, parent, below))
             continue
         if (first := goes_first(git, task, reserved)) is not None:

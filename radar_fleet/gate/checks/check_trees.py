@@ -60,7 +60,7 @@ class CheckTree:
         self._write_seal(commit)
 
     def _check_out(self, commit: str, held: str | None) -> None:
-        if held and self._converts_differently(held, commit):
+        if held and held != commit and self._converts_differently(held, commit):
             held = None
         own_git = self.path / ".git"
         written = self._written() if held else []

@@ -31,15 +31,8 @@ def hints(sandbox: CheckSandbox, tree: CheckTree, output: str) -> Iterator[str]:
     outside = [Path(word) for word in re.findall(r"(?<![\w.])/[\w./-]+", lines)]
     for name in checkout.environments if "No module named" in lines else ():
         for pointer in (checkout.path / name).glob("lib/python*/site-packages/*editable*"):
-            outside += map(Path, re.findall(r"(?:^|')(/[^'\n]+)", _text(pointer), re.M))
+            text = pointer.read_text(errors="replace") if pointer.is_file() else ""
+            outside += map(Path, re.findall(r"(?:^|')(/[^'\n]+)", text, re.M))
     for path in dict.fromkeys(outside):
-        if (
-            os.path.exists(path)
-            and not path.is_relative_to(checkout.path)
-            and not sandbox.shows(path)
-        ):
+        if os.path.exists(path) and not (path.is_relative_to(checkout.path) or sandbox.shows(path)):
             yield f"{path} is outside the sandbox. If it is needed, add it to `sandbox_read`."
-
-
-def _text(path: Path) -> str:
-    return path.read_text(errors="replace") if path.is_file() else ""

@@ -37,25 +37,20 @@ class SetupCache:
 
         `run(home)` runs it there, and raises if it fails.
         """
-        folder = None if again else self._take(tree, setup)
+        folder = None if again else self._take(setup)
         if folder is None:
             # Checks that start together mostly need the same result, so one makes it for all.
             while not self._making.acquire(timeout=0.2):
                 check_cancelled()
             try:
-                folder = None if again else self._take(tree, setup)
+                folder = None if again else self._take(setup)
                 folder = folder or self._make(tree, setup, root, run)
             finally:
                 self._making.release()
         try:
-            installed = provision.read_record(folder / "record")
-            home = folder / "home"
-            made = Supply(
-                folder / "tree",
-                installed["outputs"] if installed else [],
-                (folder / "root").readlink(),
-                home if home.exists() else None,
-            )
+            outputs, home = provision.provisioned(folder / "record"), folder / "home"
+            made_at = (folder / "root").readlink()
+            made = Supply(folder / "tree", outputs, made_at, home if home.exists() else None)
             changed = json.loads((folder / "changed").read_bytes())
             yield made, {path: diff for path, (_, diff) in changed.items()}
         finally:
@@ -66,7 +61,7 @@ class SetupCache:
         folders = self._folder.iterdir() if self._folder.exists() else ()
         return sorted(folders, key=lambda folder: -folder.stat().st_mtime)
 
-    def _take(self, tree: CheckTree, setup: Setup) -> Path | None:
+    def _take(self, setup: Setup) -> Path | None:
         with self._choosing:
             for folder in self._newest_first():
                 installed = provision.read_record(folder / "record")

@@ -9,10 +9,11 @@ from radar_fleet.gate import marks
 from radar_fleet.gate.acceptance import layouts
 from radar_fleet.gate.tampering.pristine import Work
 from radar_fleet.gate.tampering.weakening import may_weaken
-from radar_fleet.repo import merge
 from radar_fleet.repo.objects import LINK, SUBMODULE, Change
 
-_MARKER = re.compile(rb"^(<{7}|>{7}|[|]{7})( |\r?$)", re.M)
+_MARKER = "(<{7}|>{7}|[|]{7})( |\r?$)"
+_OUR_MARKER = re.compile(rb"^\+(<{7}|>{7}) [0-9a-f]{40}", re.M)
+_SET_ASIDE = re.compile(r"~[0-9a-f]{40}$")  # where git puts a file that clashes with a folder
 _ELSEWHERE = re.compile(rb"^[^#\n]*\sfilter=(lfs|git-crypt|annex)", re.M)
 _RUST_TEST = re.compile(
     r"^( *)((?:#\[.*\]\s*)*?#\[(?:\w+::)?test\b.*\]\s*(?:#\[.*\]\s*)*"
@@ -41,16 +42,27 @@ def screen(work: Work, is_free: Callable[[str], bool], max_file_mb: int) -> Scre
             holds[path] = f"is {size / 2**20:,.1f} MB, over max_file_mb ({max_file_mb})"
         else:
             data = work.store.read(new.oid)
-            suspect = suspect or bool(_MARKER.search(data))
+            suspect = suspect or bool(re.search(f"^{_MARKER}".encode(), data, re.M))
             if new.mode == LINK and _leads_out(work, path):
                 holds[path] = "is a symbolic link that leads out of the repository"
             elif path.endswith(".gitattributes") and _ELSEWHERE.search(data):
                 holds[path] = "turns on a filter that keeps files outside git"
-    found = merge.debris(work.git, work.base, work.commit) if suspect else {}
-    debris = [path for path, is_ours in found.items() if is_ours or not is_free(path)]
-    debris += merge.set_aside([change.path for change in work.changes if not change.old])
+    debris = list(_with_new_markers(work, is_free)) if suspect else []
+    debris += [path for path, old, _ in work.changes if not old and _SET_ASIDE.search(path)]
     held = {path: why for path, why in holds.items() if not is_free(path)}
     return Screened(held, debris, list(_marks(work, is_free)))
+
+
+def _with_new_markers(work: Work, is_free: Callable[[str], bool]) -> Iterator[str]:
+    """A file that may change can hold conflict markers as test data, but none of our own merges."""
+    diff = ("--literal-pathspecs", "diff-tree", "-r", "--text", "-M", work.base, work.commit)
+    fields = iter(work.git.paths(*diff, "-z", "--name-status", f"-G^{_MARKER}"))
+    for status in fields:
+        paths = [next(fields) for _ in range(2 if status[0] == "R" else 1)]
+        patch = work.git.run(*diff, "-U0", "--", *paths).stdout
+        is_added = re.search(rf"^\+{_MARKER}".encode(), patch, re.M)
+        if is_added and (_OUR_MARKER.search(patch) or not is_free(paths[-1])):
+            yield paths[-1]
 
 
 def _leads_out(work: Work, link: str) -> bool:
