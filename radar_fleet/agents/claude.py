@@ -125,7 +125,7 @@ class Claude(StreamAdapter):
 
     def _result(self, event: Event) -> Iterator[Step]:
         if event.get("total_cost_usd") is not None:
-            cost = self.own_share("cost", amount(event, "total_cost_usd"))
+            cost = self.sessions.share("cost", amount(event, "total_cost_usd"))
             self.usage["cost_usd"] = round(cost, 6)
         if not event["is_error"]:
             self.said(event.get("result"))

@@ -61,7 +61,7 @@ class Codex(StreamAdapter):
             case "turn.completed":
                 self.end(Conclusion("finished"))
                 read, written = (
-                    self.own_share(name, amount(event["usage"], name))
+                    self.sessions.share(name, amount(event["usage"], name))
                     for name in ("input_tokens", "output_tokens")
                 )
                 self.count(read, written)

@@ -26,6 +26,7 @@ class Sessions:
         return session
 
     def share(self, counter: str, total: float) -> float:
+        """This attempt's part of a counter that runs on through a resumed conversation."""
         self._totals[counter] = total
         before = self._before.get(counter, 0)
         return total - before if total >= before else total

@@ -38,8 +38,8 @@ class StreamAdapter(Adapter):
         self.ending: Conclusion | None = None  # how it would be explained if it ended now
         self._abandoned: Conclusion | None = None
         self._tools: dict[str, str] = {}
-        self._sessions = Sessions(run.sessions)
-        self.resume = self._sessions.take(run.agent["resume"])
+        self.sessions = Sessions(run.sessions)
+        self.resume = self.sessions.take(run.agent["resume"])
         self._resumable = self.resume is not None
 
     @abstractmethod
@@ -53,7 +53,7 @@ class StreamAdapter(Adapter):
             self.verdict = "unknown"
             return []
         if self.started and self._resumable and self.session:
-            self._sessions.keep(self.session)
+            self.sessions.keep(self.session)
         return [step for step in steps if step["text"]]
 
     def conclude(self, exit_code: int, stderr: str) -> Conclusion:
@@ -164,10 +164,6 @@ class StreamAdapter(Adapter):
     def count(self, read: float, written: float) -> None:
         self.usage["input_tokens"] = (self.usage["input_tokens"] or 0) + int(read)
         self.usage["output_tokens"] = (self.usage["output_tokens"] or 0) + int(written)
-
-    def own_share(self, counter: str, total: float) -> float:
-        """This attempt's part of a counter that runs on through a resumed conversation."""
-        return self._sessions.share(counter, total)
 
 
 def amount(table: Event, *keys: str) -> float:

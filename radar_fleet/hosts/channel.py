@@ -118,7 +118,7 @@ class Channel:
             raise HostError(cause, "Install one, or name it with the host's `python` setting.")
         if word != "ready":
             cause = f"On {self._host.name}, the worker cannot write to {detail}."
-            raise HostError(cause, "Make room there, or change the host's `dir` setting.")
+            raise HostError(cause, "Free some space there, or change the host's `dir` setting.")
 
     async def _after_marker(self) -> tuple[str, str]:
         """The worker's next line. The host's shell may print anything before it."""

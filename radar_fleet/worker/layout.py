@@ -35,8 +35,7 @@ class Layout:
         self.settings = settings
         self.root = Path(os.path.abspath(os.path.expanduser(settings["dir"]))).resolve()
         self.slots = self.root / "slots"
-        self.fleets = self.root / "fleets"
-        self.fleet = self.fleets / checked_name(settings["fleet"])
+        self.fleet = self.root / "fleets" / checked_name(settings["fleet"])
         self.live = self.fleet / "live"  # attempts, until the laptop acknowledges them
         self.done = self.fleet / "done"
         self.stops = self.fleet / "stops"
@@ -45,7 +44,7 @@ class Layout:
         self.projects = self.fleet / "projects"
 
     def create(self) -> None:
-        self.fleets.mkdir(0o700, exist_ok=True)
+        self.fleet.parent.mkdir(0o700, exist_ok=True)
         self.slots.mkdir(0o700, exist_ok=True)
         for folder in (self.live, self.done, self.stops, self.bells, self.sessions, self.projects):
             folder.mkdir(parents=True, exist_ok=True)
@@ -68,7 +67,7 @@ class Layout:
         return shutil.disk_usage(self.root).free
 
     def disk_is_full(self) -> bool:
-        """Whether to end attempts now, while there is still room to save their work."""
+        """Whether to end attempts now, while there is still space to save their work."""
         floor = max(self.settings["min_disk_mb"] << 16, _LEAST_FREE)  # a sixteenth of the setting
         return is_short_of(floor, self.root) or is_short_of(_LEAST_FREE, _TMP)
 

@@ -37,8 +37,7 @@ def write_state(folder: Path, state: KeeperState) -> None:
 
 def read_state(folder: Path) -> KeeperState | None:
     try:
-        return cast(
-            "KeeperState | None", unseal((folder / "state").read_bytes().partition(b"\n")[0])
-        )
+        line = (folder / "state").read_bytes().partition(b"\n")[0]
+        return cast("KeeperState | None", unseal(line))
     except OSError:
         return None
