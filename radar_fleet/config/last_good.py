@@ -40,8 +40,8 @@ def load_settings(home: Path) -> tuple[Config, RadarError | None]:
             text = with_entries(text, home, vanished)
             try:
                 new = parse_config(text, home)
-            except RadarError:  # a table that vanished names a host that is gone too
-                return old, problem
+            except RadarError:  # a project that vanished names a host that is gone, and must wait
+                return _waiting_for_hosts(new, old, vanished), problem
         if text != kept:
             with suppress(OSError):  # a full disk must not keep anyone from reading the status
                 copy.parent.mkdir(mode=0o700, exist_ok=True)
@@ -61,6 +61,13 @@ def _vanished(new: Config, old: Config, has_hosts: bool) -> list[Entry]:
     # With no host left, work would start on this machine.
     no_host = not has_hosts and any(not host.is_local for host in old.hosts.values())
     return projects + [("hosts", name) for name in old.hosts if no_host]
+
+
+def _waiting_for_hosts(new: Config, old: Config, vanished: list[Entry]) -> Config:
+    lost = {name: old.projects[name] for section, name in vanished if section == "projects"}
+    names = [name for project in lost.values() for name in project.hosts]
+    drained = {name: old.hosts[name]._replace(drain=True) for name in names}
+    return new._replace(projects={**new.projects, **lost}, hosts={**drained, **new.hosts})
 
 
 def _describe(vanished: list[Entry], file: Path, copy: Path) -> RadarError:

@@ -12,7 +12,7 @@ from radar_fleet.config.reading import suggestion
 from radar_fleet.errors import RadarError, Refused, UsageError
 from radar_fleet.gate.acceptance.validation import check_command
 from radar_fleet.model import State
-from radar_fleet.registry import attempts, fleet, landings, tasks
+from radar_fleet.registry import attempts, fleet, landings, pauses, tasks
 from radar_fleet.repo.repository import check_repository, find_repository
 from radar_fleet.session import Session
 
@@ -60,6 +60,9 @@ async def remove_project(session: Session, name: str) -> Project:
             session.removal_mark(each).parent.mkdir(exist_ok=True)
             session.removal_mark(each).touch()
             await landings.set_behind(tx, each, None)
+        for pause in await pauses.active(tx):
+            if pause.resource.project in names:
+                await pauses.lift(tx, pause.resource)
         tx.log("project_removed", f"{session.who} removed the project {name}")
     session.reload_config()
     return project

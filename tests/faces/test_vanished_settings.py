@@ -4,7 +4,7 @@ import tomllib
 
 import pytest
 
-from tests.support.repos import git, write
+from tests.support.repos import git, make_repo, write
 
 LOSSES = {
     "moved away": lambda file, text: file.unlink(),
@@ -136,3 +136,24 @@ def test_a_project_is_dropped_on_purpose_once_its_tasks_are_over(fleet, by_hand_
     fleet.new("do: touch b", "test -f b")
     fleet.run()
     assert "b" in git(fleet.repo, "ls-files").split()
+
+
+def test_a_project_that_vanishes_with_its_host_waits_and_the_rest_of_the_file_counts(fleet):
+    fleet.configure(hosts={"build1": {"drain": True}})
+    guarded(fleet, hosts=["build1"])
+    waiting = fleet.new("do: touch a", "test -f a")
+    other = {"path": make_repo(fleet.root / "other"), "deliver": "review"}
+    fleet.configure(hosts={"build1": None, "local": {}}, projects={"shop": None, "other": other})
+    reviewed = fleet.new("do: touch a", "test -f a", "--project", "other")
+    fleet.run(code=3)
+    assert (fleet.show(waiting)["history"], fleet.show(reviewed)["state"]) == ([], "verified")
+    assert is_flagged(fleet)
+
+
+def test_a_removed_project_leaves_no_pause_behind(fleet):
+    guarded(fleet, copy=["missing"])
+    task = fleet.new("do: touch a", "test -f a")
+    assert "is paused" in fleet.run(code=3).stdout
+    fleet.radar("task", "cancel", task)
+    fleet.radar("project", "remove", "shop")
+    assert fleet.json("status")["needs_you"] == []
