@@ -25,7 +25,7 @@ _GAVE_UP = "The last run gave up on a problem below, and nothing is trying now. 
 
 def _need(kind: str, title: str, reason: str, fix: str, **more: Any) -> Json:
     usual: Json = dict.fromkeys(("task", "seen", "failure", "look"))
-    usual |= {"stranded": [], "stranded_more": 0}
+    usual |= {"stranded": [], "stranded_more": 0, "fix_is_command": True}
     return {"kind": kind, "title": title, "reason": reason, "fix": fix, **usual, **more}
 
 
@@ -49,6 +49,7 @@ async def needs_you(
     listed = [*stalls, *of_tasks][:limit]
     behind = [
         _need("behind", f"{branch} of {name} is behind the landed work", why, fix or "radar run")
+        | {"fix_is_command": not fix}
         for name, branch, why, fix in await fleet.projects_behind(db)
     ]
     stop = [_stop(latch, counts["parked"])] if latch else []
@@ -102,6 +103,7 @@ async def _of_resources(session: Session) -> list[Json]:
     db, hosts = session.registry, session.config.hosts
     found = [
         _need("pause", f"{pause.resource} is paused", pause.reason, pause.fix or "radar run")
+        | {"fix_is_command": pause.fault != "trunk"}  # what to do about a branch is a sentence
         for pause in await pauses.active(db)
         if (pause.fix or pause.until is None) and pause.resource.host in ("", *hosts)
     ]

@@ -87,10 +87,11 @@ class Page:
                 [(" " * indent + "│ ", "dim"), (cut(part.expandtabs(4), space), "dim")]
             )
 
-    def command(self, command: str, indent: int = 0) -> None:
+    def command(self, command: str, indent: int = 0, prompt: str = "$ ") -> None:
         """Never cut or broken, so that it can be pasted."""
         for number, part in enumerate(plain(command).split("\n")):
-            self.lines.append([(" " * indent + ("  " if number else "$ "), "dim"), (part, "cyan")])
+            margin = " " * indent + ("  " if number else prompt)
+            self.lines.append([(margin, "dim"), (part, "cyan")])
 
     def step(self, step: Json) -> None:
         """One thing that an agent did."""

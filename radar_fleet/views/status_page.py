@@ -82,7 +82,7 @@ def _add_needs(page: Page, view: Json, brief: bool) -> None:
             page.text(stranded, "yellow", 4)
         if need["kind"] in ("review", "stall"):
             page.command(need["look"], 4)
-        page.command(need["fix"], 4)
+        page.command(need["fix"], 4, "$ " if need["fix_is_command"] else "")
         if not brief:
             page.gap()
     add_more(page, view["needs_more"])

@@ -42,3 +42,9 @@ def test_a_task_that_could_not_be_checked_says_why(fleet):
     task = fleet.new("do: touch a", "test -f a && ! echo npm error code ENOTFOUND")
     assert "gave up" in fleet.run(code=3).stdout
     assert "could not be checked" in fleet.show(task)["reason"]
+
+
+def test_advice_on_a_branch_is_not_shown_as_a_command(fleet, task):
+    (fleet.repo / "a").write_text("in the way")
+    said = fleet.run(code=3).stdout
+    assert "  When that is settled" in said and "$ When" not in said
