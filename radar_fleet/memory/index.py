@@ -84,11 +84,14 @@ def _scan(folder: Path) -> dict[bytes, int]:
     root = os.fsencode(folder) + b"/"
     for parent, folders, names in os.walk(root):
         folders[:] = [name for name in folders if not name.startswith(b".")]
+        prefix = os.path.join(parent, b"").removeprefix(root)
         for name in names:
             if name.lower().endswith(b".md") and not name.startswith(b"."):
-                with contextlib.suppress(OSError):
-                    changed = os.stat(path := os.path.join(parent, name)).st_ctime_ns
-                    files[path.removeprefix(root)] = changed if changed < settled else _UNSETTLED
+                try:
+                    changed = os.stat(root + prefix + name).st_ctime_ns
+                except OSError:
+                    continue
+                files[prefix + name] = changed if changed < settled else _UNSETTLED
     return files
 
 

@@ -33,7 +33,10 @@ async def timeline(db: Reader, since: float, until: float | None = None) -> Json
         {"host": host, "rows": len(slots[host]), "bars": _bars(slots[host], shortest)}
         for host in sorted(slots)
     ]
-    await _add_titles(db, [bar for lane in lanes for bar in lane["bars"]])
+    bars = [bar for lane in lanes for bar in lane["bars"]]
+    goals = await history.titles(db, [bar["task"] for bar in bars])
+    for bar in bars:
+        bar.update(task=task_name(bar["task"]), title=title(goals[bar["task"]]))
     apart = {int((at - since) / (until - since) * MARKS): at for at in landed}
     return {
         "since": since,
@@ -83,12 +86,6 @@ def _bar(group: list[Row], row: int) -> Json:
         "row": row,
         "attempts": len(group),
     }
-
-
-async def _add_titles(db: Reader, bars: list[Json]) -> None:
-    goals = await history.titles(db, [bar["task"] for bar in bars])
-    for bar in bars:
-        bar.update(task=task_name(bar["task"]), title=title(goals[bar["task"]]))
 
 
 def _ticks(since: float, until: float) -> list[Json]:

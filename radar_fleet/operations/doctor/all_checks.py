@@ -40,7 +40,7 @@ async def check_everything(
         if chosen and chosen.name == project.name and can_check:
             findings.append(await _in_sandbox(session, chosen))
         elif not chosen:
-            findings.append(_untried(project))
+            findings.append(_untried(project) if project.check else _without_check(project))
 
     fleet_id, turns = await fleet.fleet_id(session.registry), anyio.Semaphore(HOSTS_AT_ONCE)
     checks = [HostCheck(config, fleet_id, host) for host in hosts]
@@ -109,8 +109,6 @@ async def _in_sandbox(session: Session, project: Project) -> Finding:
 
 
 def _untried(project: Project) -> Finding:
-    if not project.check:
-        return _without_check(project)
     text, fix = "Its setup and check were not run.", f"Run `radar doctor --project {project.name}`."
     return Finding(f"project {project.name}", "check", "off", text, fix)
 

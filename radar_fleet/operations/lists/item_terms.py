@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cached_property
-from pathlib import Path
 
 from anyio.to_thread import run_sync
 
@@ -102,7 +102,9 @@ class Terms:
     async def _place(self, name: str | None) -> _Place:
         if name not in self._places:
             try:
-                folder = None if name else await run_sync(_repository_of, self._features.path)
+                folder = None
+                with suppress(RadarError):  # a list outside any repository is for the current one
+                    folder = await run_sync(find_repository, self._features.path.parent)
                 project = await choose_project(self._session, name, folder)
                 self._places[name] = await run_sync(_Place, self._features, project)
             except RadarError as error:
@@ -157,10 +159,3 @@ class Terms:
             raise found
         for warning in found:
             self.warnings.add(item.label, warning)
-
-
-def _repository_of(path: Path) -> Path | None:
-    try:
-        return find_repository(path.parent)
-    except RadarError:
-        return None
