@@ -81,7 +81,7 @@ def test_each_broken_host_is_named_and_a_run_uses_the_good_one(fleet, sshd):
     assert {subject for subject, _ in failed} == {f"host {name}" for name in hosts}
     assert "Cannot reach down" in failed["host down", "link"]
     assert "nothing starts below" in failed["host full", "disk"]
-    assert "git is not on its PATH" in failed["host no-git", "link"]
+    assert "git is not on PATH" in failed["host no-git", "link"]
     assert "python3.99" in failed["host no-python", "link"]
     assert "Slurm did not take the job" in failed["host no-slurm", "launch"]
     assert "unreachable: Cannot reach down" in fleet.radar("host", "list").stdout
