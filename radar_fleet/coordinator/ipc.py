@@ -1,4 +1,4 @@
-"""Having a step done: by the process that drives the fleet, or by this one if none does."""
+"""Having a step done: by the coordinator, which is this process if there is no other."""
 
 import json
 from collections.abc import Awaitable, Callable
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 Json = dict[str, Any]
 
 _LINE_LIMIT = 64 << 20
-_BINDING = 0.02  # seconds: a driver takes its lock a moment before it listens
+_BINDING = 0.02  # seconds: a coordinator takes its lock a moment before it listens
 _GONE = (OSError, anyio.EndOfStream, anyio.IncompleteRead, anyio.BrokenResourceError)
 
 
@@ -28,7 +28,7 @@ async def request(session: Session, step: str, **arguments: Any) -> Json:
     """Cancelling this cancels the step, whichever process is doing it."""
     home = session.config.home
     while True:
-        with coordinator_lock.driver_lock(home) as is_ours:
+        with coordinator_lock.take(home) as is_ours:
             if is_ours:
                 return await _coordinate(session, step, arguments)
         with suppress(*_GONE):

@@ -4,7 +4,6 @@ import sqlite3
 import time
 from contextlib import suppress
 from functools import partial
-from typing import NamedTuple
 
 import anyio
 
@@ -17,17 +16,11 @@ from radar_fleet.coordinator.chores.notify import Notifier
 from radar_fleet.coordinator.collect.leases import Leases, Tick
 from radar_fleet.coordinator.patience import Patience
 from radar_fleet.coordinator.pipeline import Pipeline
-from radar_fleet.model import Attempt, Job, task_name
+from radar_fleet.model import Job, task_name
 from radar_fleet.registry import attempts, fleet, outages, pauses, tasks
 from radar_fleet.registry.survey import Survey, survey
 
 _LAST_WORDS = 30.0  # seconds for writing lists and notifying as a run ends
-
-
-class _View(NamedTuple):
-    version: int
-    work: Survey
-    unsettled: list[Attempt]
 
 
 class Loop:
@@ -47,11 +40,13 @@ class Loop:
         self._disks = DiskSpace(self._session)
         self._logins = LoginWatch(self._session, self._links)
         self._notifier = Notifier(self._session)
-        self._view: _View | None = None
+        self._work: Survey
+        self._surveyed = -1  # the version of the jobs that `_work` shows
         self._warned_of_sleep = False
 
     async def run(self) -> None:
         await self._begin()
+        self._work = await survey(self._db)
         self._steps.is_looping = True
         try:
             while await self._turn():
@@ -76,7 +71,6 @@ class Loop:
             await pauses.lift_those_for_the_user(tx)
             await outages.forget_all(tx)
             await tasks.forget_why_stuck(tx)
-        await self._disks.find_disks()
         await self._disks.has_changed()
         await self._publish_each_project()
         # The last coordinator may have died before it could tell these hosts what it holds.
@@ -98,17 +92,17 @@ class Loop:
             if await self._disks.has_changed():
                 jobs.wake()
                 await self._publish_each_project()
-            while self._view is None or self._view.version != jobs.version:
+            while self._surveyed != (version := jobs.version):
                 async with self._db.snapshot() as db:
-                    self._view = _View(jobs.version, await survey(db), await attempts.unsettled(db))
+                    self._work, self._surveyed = await survey(db), version
         except sqlite3.OperationalError as error:
             await jobs.report("the registry could not be read", error)
             await anyio.sleep(1)
             return True
-        self._start_collecting(self._view)
+        self._start_collecting(self._work)
         if not self._disks.full_since:
-            self._start_steps(self._view)
-        has_work = self._has_work(self._view, time.time())
+            self._start_steps(self._work)
+        has_work = self._has_work(self._work, time.time())
         self._awake.keep(has_work)
         self._steps.set_at_rest(not has_work)
         left = self._until - time.time() if self._until else float("inf")
@@ -120,18 +114,17 @@ class Loop:
         return True
 
     async def _tick(self) -> None:
-        unsettled, inbox = self._view.unsettled if self._view else [], self._steps.inbox
+        inbox = self._steps.inbox
         heard = {*inbox.heard, *self._links.state().in_transit}  # no keeper beats in transit
         inbox.heard.clear()
-        leased = [attempt.id for attempt in unsettled if not attempt.lapsed]
+        leased = [attempt.id for attempt in self._work.unsettled if not attempt.lapsed]
         tick = self._leases.tick(self._session.config.lease, _steady_clock(), leased, heard)
         self._steps.group.start_soon(self._record, tick)
         if tick.slept:  # nothing was tried meanwhile
             self._patience = self._patience._replace(run_started=time.time())
         await self._steps.follow_config()
-        await self._disks.find_disks()
         # The user may have committed, or cleared what was in the way of publishing.
-        if self._view and (self._view.work.held_up or self._steps.dispatcher.tasks_wait):
+        if self._work.held_up or self._steps.dispatcher.tasks_wait:
             self._jobs.wake()
             await self._publish_each_project()
         if self._awake.may_sleep and not self._warned_of_sleep:
@@ -146,27 +139,25 @@ class Loop:
             async with self._db.transaction() as tx:
                 await fleet.tick(tx)
                 if tick.slept:
-                    text = (
-                        f"the coordinator was asleep for {tick.slept:,.0f} s, and verified nothing"
-                    )
-                    tx.log("slept", text, seconds=tick.slept)
+                    asleep = f"the coordinator was asleep for {tick.slept:,.0f} s"
+                    tx.log("slept", f"{asleep}, and verified nothing", seconds=tick.slept)
                 for name in set(tick.silent) - self._steps.inbox.heard:
                     await attempts.lapse(tx, name)
         except Exception as error:
             await self._jobs.report("leases could not be recorded", error)
 
-    def _start_collecting(self, view: _View) -> None:
+    def _start_collecting(self, work: Survey) -> None:
         links, start = self._links, self._jobs.start
-        links.tend({attempt.host for attempt in view.unsettled})
-        links.send_stops(view.unsettled)
+        links.tend({attempt.host for attempt in work.unsettled})
+        links.send_stops(work.unsettled)
         for host in links.with_endings():
             start(Job("collect", host), partial(links.collect, host), again=True)
         for attempt, (host, _) in self._steps.inbox.unfetched.items():
             start(Job("fetch", attempt), partial(links.collect, host, attempt), again=True)
 
-    def _start_steps(self, view: _View) -> None:
-        steps, start, work = self._steps, self._jobs.start, view.work
-        if work.latch is None and (work.ready or any(a.lapsed for a in view.unsettled)):
+    def _start_steps(self, work: Survey) -> None:
+        steps, start = self._steps, self._jobs.start
+        if work.latch is None and (work.ready or any(a.lapsed for a in work.unsettled)):
             start(Job("dispatch"), partial(steps.dispatch, self._patience))
         else:
             steps.dispatcher.tasks_wait = False
@@ -182,9 +173,9 @@ class Loop:
         if any(self._session.config.notify):
             start(Job("chore", "notifying"), self._notifier.notify)
 
-    def _has_work(self, view: _View, now: float) -> bool:
-        links, work = self._links, view.work
-        at_work = [a for a in view.unsettled if a.id not in self._steps.inbox.unfetched]
+    def _has_work(self, work: Survey, now: float) -> bool:
+        links = self._links
+        at_work = [a for a in work.unsettled if a.id not in self._steps.inbox.unfetched]
         linked = any(a.host in links.up or a.host in links.connecting for a in at_work)
         if linked or work.latch == "stop":
             return linked

@@ -47,7 +47,7 @@ async def get(db: Reader, attempt: str) -> Attempt:
 
 
 async def by_id(db: Reader, ids: Sequence[str]) -> dict[str, Attempt]:
-    found = await select(db, "id IN (SELECT value FROM json_each(?))", json.dumps(ids))
+    found = await select(db, "id IN (SELECT value FROM json_each(?))", ids)
     return {attempt.id: attempt for attempt in found}
 
 
@@ -109,13 +109,10 @@ async def answers_for(db: Reader, task: Task) -> bool:
     """Whether an attempt made the task's work to the present command, and was not stopped."""
     if task.attempt is None:
         return False
-    attempt, edited = (
-        await get(db, task.attempt),
-        await tasks.last_change_at(db, task.id, "accept", "with"),
-    )
-    return (
-        attempt.outcome not in ("stopped", "question", "fenced") and edited <= attempt.launched_at
-    )
+    attempt = await get(db, task.attempt)
+    was_cut_short = attempt.outcome in ("stopped", "question", "fenced")
+    edited_at = await tasks.last_change_at(db, task.id, "accept", "with")
+    return not was_cut_short and edited_at <= attempt.launched_at
 
 
 async def purse(db: Reader, agent: str, budget: float) -> Purse:
@@ -129,8 +126,8 @@ async def purse(db: Reader, agent: str, budget: float) -> Purse:
     return Purse(budget, budget - spent, budget - spent - promised)
 
 
-async def unacknowledged(db: Reader, host: str) -> list[Attempt]:
-    return await select(db, "host = ? AND unacknowledged", host)
+async def unacknowledged(db: Reader, host: str) -> list[str]:
+    return await db.column("SELECT id FROM attempts WHERE host = ? AND unacknowledged", host)
 
 
 async def stopping(db: Reader) -> list[Attempt]:
@@ -184,22 +181,11 @@ async def start(tx: Transaction, task: Task, plan: Plan, who: str = "radar") -> 
     task = await tasks.move(tx, task, Transition.DISPATCH, fence=task.fence + 1, change=None)
     if plan.change:
         await tasks.record_change(tx, task, "retry", who, new=plan.change)
-    fields = plan._asdict() | {
-        "id": f"{task.name}.{task.fence}",
-        "task": task.id,
-        "fence": task.fence,
-        "incarnation": os.urandom(8).hex(),
-        "round": task.round,
-        "number": task.charges + 1,
-        "conflicts": json.dumps(plan.conflicts),
-        "launched_at": tx.now,
-    }
-    (row,) = await tx.all(
-        f"INSERT INTO attempts ({', '.join(fields)}) VALUES ({', '.join('?' * len(fields))})"
-        f" RETURNING {COLUMNS}",
-        *fields.values(),
-    )
-    attempt = from_row(row)
+    name = f"{task.name}.{task.fence}"
+    place = {"task": task.id, "fence": task.fence, "round": task.round, "number": task.charges + 1}
+    fields = plan._asdict() | place | {"incarnation": os.urandom(8).hex()}
+    await tx.insert("attempts", id=name, launched_at=tx.now, **fields)
+    attempt = await get(tx, name)
     text = f"attempt {attempt.number} of {task.cap} goes to {plan.agent} on {plan.host}"
     tx.log("dispatched", text, task.id, attempt.id)
     return attempt
@@ -220,13 +206,8 @@ async def ask_to_stop(tx: Transaction, attempt: Attempt, reason: StopReason) -> 
 
 async def take_back_stops(tx: Transaction, task: int | None) -> bool:
     """Of one task, or of all. An attempt whose host had heard ends all the same, unparked."""
-    return bool(
-        await tx.all(
-            "UPDATE attempts SET stop = NULL"
-            " WHERE state = 'live' AND stop = 'stop' AND task = ifnull(?, task) RETURNING 1",
-            task,
-        )
-    )
+    asked = "state = 'live' AND stop = 'stop' AND task = ifnull(?, task)"
+    return bool(await tx.all(f"UPDATE attempts SET stop = NULL WHERE {asked} RETURNING 1", task))
 
 
 async def lapse(tx: Transaction, attempt: str) -> None:

@@ -1,4 +1,4 @@
-"""How other processes find the driver: the lock that it holds and the socket that it listens on."""
+"""How other processes find the coordinator: its lock and its socket."""
 
 import contextlib
 import fcntl
@@ -23,7 +23,7 @@ def address(home: Path) -> Iterator[str]:
 
 
 def ring(home: Path) -> None:
-    """Tell the driver, if another process is one, that the registry or the settings changed."""
+    """Tell the coordinator, if it is another process, that the registry or settings changed."""
     if home in _held:
         return
     with socket.socket(socket.AF_UNIX) as bell, contextlib.suppress(OSError), address(home) as path:
@@ -32,28 +32,23 @@ def ring(home: Path) -> None:
 
 
 @contextlib.contextmanager
-def driver_lock(home: Path) -> Iterator[bool]:
-    """Try to become the one driver. No child inherits a POSIX lock, and death releases it."""
+def take(home: Path) -> Iterator[bool]:
+    """Try to become the coordinator. No child inherits a POSIX lock, and death releases it."""
     if home in _held:
         yield False
         return
     with (home / "driver.lock").open("a") as file:
-        try:
+        with contextlib.suppress(BlockingIOError, PermissionError):
             fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except (BlockingIOError, PermissionError):
-            taken = False
-        else:
-            taken = True
             _held.add(home)
         try:
-            yield taken
+            yield home in _held
         finally:
-            if taken:
-                _held.discard(home)
+            _held.discard(home)
 
 
 def driver_pid(home: Path) -> int | None:
-    """The process that drives the fleet now. Asking takes no lock."""
+    """The coordinator's process. Asking takes no lock."""
     # Closing any descriptor of the file would release this process's own lock.
     if home in _held:
         return os.getpid()

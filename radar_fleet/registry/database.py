@@ -12,6 +12,8 @@ import aiosqlite
 import anyio
 
 from radar_fleet.errors import RadarError, Refused
+from radar_fleet.model import Options
+from radar_fleet.model.holds import Hold
 from radar_fleet.registry import schema
 from radar_fleet.registry.quick_reads import FILE
 
@@ -20,7 +22,15 @@ BUSY_TIMEOUT = 30.0
 Row = sqlite3.Row
 
 _LOG = "INSERT INTO events (at, kind, task, attempt, text, data) VALUES (?, ?, ?, ?, ?, ?)"
-_QUIET = ("started",)  # every other kind of event wakes the coordinator
+
+
+def stored(value: Any) -> Any:
+    """What is not a plain value is stored as JSON, and `json_each` reads a list back."""
+    if isinstance(value, Hold):
+        value = value.as_json()
+    elif isinstance(value, Options):
+        value = {key: item for key, item in value._asdict().items() if item}
+    return json.dumps(value) if isinstance(value, list | tuple | dict) else value
 
 
 class Reader:
@@ -30,7 +40,7 @@ class Reader:
         self._connection = connection
 
     async def all(self, sql: str, *values: Any) -> list[Row]:
-        return list(await self._connection.execute_fetchall(sql, values))
+        return list(await self._connection.execute_fetchall(sql, [*map(stored, values)]))
 
     async def one(self, sql: str, *values: Any) -> Row | None:
         return next(iter(await self.all(sql, *values)), None)
@@ -50,23 +60,24 @@ class Transaction(Reader):
         super().__init__(connection)
         self.now = time.time()
         self.events: list[tuple[Any, ...]] = []
-        self.wakes = False
 
     async def execute(self, sql: str, *values: Any) -> None:
         await self.all(sql, *values)
 
     async def execute_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
-        if rows := list(rows):
+        if rows := [[*map(stored, row)] for row in rows]:
             await self._connection.executemany(sql, rows)
+
+    async def insert(self, table: str, /, **row: Any) -> int:
+        """Returns the new row's number."""
+        sql = f"INSERT INTO {table} ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
+        return int(await self.value(f"{sql} RETURNING rowid", *row.values()))
 
     def log(
         self, kind: str, text: str, task: int | None = None, attempt: str | None = None, **data: Any
     ) -> None:
         """Add an event. `text` is a line for people."""
-        self.wakes |= kind not in _QUIET
-        self.events.append(
-            (self.now, kind, task, attempt, text, json.dumps(data) if data else None)
-        )
+        self.events.append((self.now, kind, task, attempt, text, data or None))
 
 
 class Registry(Reader):
@@ -98,7 +109,7 @@ class Registry(Reader):
         except Refused as refusal:
             await self.log("refused", refusal.cause, refusal.task)
             raise
-        if tx.wakes:
+        if tx.events:
             for listener in self.on_events:
                 listener()
 

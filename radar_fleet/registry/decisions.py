@@ -7,7 +7,7 @@ from radar_fleet import wording
 from radar_fleet.errors import Refused
 from radar_fleet.model import Attempt, Job, State, Task
 from radar_fleet.model.transitions import Transition
-from radar_fleet.registry import attempts, edits, outages, tasks
+from radar_fleet.registry import attempts, edits, outages, tasks, work
 from radar_fleet.registry.database import Transaction
 
 
@@ -112,11 +112,11 @@ async def keep_interrupted_work(
         return task
     if await tasks.last_change_at(tx, task.id, "submit") >= attempt.launched_at:
         return task
-    made = {"attempt": attempt.id, "base": attempt.base, "commit_id": candidate, "marks": []}
     # An edit may have put earlier work up for verification meanwhile, and that has the say.
     if (task.resume or task.state) in (State.CLAIMED, State.VERIFIED) or task.record:
         return task
-    return await tasks.update(tx, task, **made, checkpoint=True)
+    made = work.made(attempt.id, attempt.base, candidate, checkpoint=True)
+    return await tasks.update(tx, task, **made)
 
 
 async def reopen(tx: Transaction, task: Task, who: str, reason: str) -> Task:
@@ -133,16 +133,9 @@ async def reopen(tx: Transaction, task: Task, who: str, reason: str) -> Task:
     )
     await tx.execute("DELETE FROM strikes WHERE task = ?", task.id)
     tx.log("reopened", f"reopened by {who}: {reason}", task.id)
-    return await tasks.move(
-        tx,
-        task,
-        Transition.REOPEN,
-        State(task.resume or State.OPEN),
-        round=task.round + 1,
-        charges=0,
-        override=None,
-        change=f"the task was reopened: {reason}",
-    )
+    afresh = {"round": task.round + 1, "charges": 0, "override": None}
+    to, change = State(task.resume or State.OPEN), f"the task was reopened: {reason}"
+    return await tasks.move(tx, task, Transition.REOPEN, to, change=change, **afresh)
 
 
 async def close(tx: Transaction, task: Task, who: str, evidence: str | None) -> Task:

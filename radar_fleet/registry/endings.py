@@ -20,9 +20,8 @@ async def settle(
     if attempt.state == "fenced":
         keeper_events.refuse_stale(tx, attempt, "result")
         if ending["commit"]:
-            tx.log(
-                "salvaged", f"its work is kept as {salvage_ref(attempt.id)}", task.id, attempt.id
-            )
+            kept = f"its work is kept as {salvage_ref(attempt.id)}"
+            tx.log("salvaged", kept, task.id, attempt.id)
         whole = None if ending["quarantine"] else candidate
         return await decisions.keep_interrupted_work(tx, task, attempt, whole)
     if ending["message"] and ending["outcome"] != "question":
@@ -64,13 +63,7 @@ async def _move_on(
     tx: Transaction, task: Task, attempt: Attempt, ending: Ending, candidate: str | None
 ) -> Task:
     outcome, detail = ending["outcome"], ending["detail"]
-    made: dict[str, object] = {
-        "attempt": attempt.id,
-        "base": attempt.base,
-        "commit_id": candidate,
-        "marks": [],
-    }
-    made["checkpoint"] = outcome != "finished"
+    made = work.made(attempt.id, attempt.base, candidate, checkpoint=outcome != "finished")
     ran_its_course = outcome in ("finished", "crashed", "deadline")
 
     if ending["quarantine"]:
@@ -89,7 +82,7 @@ async def _move_on(
         if candidate and (outcome == "finished" or not await edits.was_redirected(tx, task)):
             said = "says it is done" if outcome == "finished" else f"left work behind: {detail}"
             tx.log("claimed", f"{attempt.agent} {said}", task.id, attempt.id)
-            return await tasks.move(tx, task, Transition.CLAIM, State.CLAIMED, **made)
+            return await tasks.move(tx, task, Transition.CLAIM, **made)
         task = await tasks.update(tx, task, **made)
         if outcome != "finished":
             return await work.send_back(tx, task, None, detail or outcome, charge=True)
@@ -99,9 +92,7 @@ async def _move_on(
         return await work.send_back(tx, task, "empty", failure, charge=True)
 
     # The rest cost nothing. An attempt that saved no tree leaves the earlier work in place.
-    task = await tasks.move(
-        tx, task, Transition.INTERRUPT, State.OPEN, **(made if candidate else {})
-    )
+    task = await tasks.move(tx, task, Transition.INTERRUPT, **(made if candidate else {}))
     if outcome == "question":
         return await work.block(tx, task, holds.Question(attempt.agent, ending["message"]))
     if outcome == "stopped":

@@ -1,6 +1,5 @@
 """Reading the log of events. `Transaction.log` writes it."""
 
-import json
 from collections.abc import AsyncIterator, Sequence
 
 import anyio
@@ -47,12 +46,12 @@ async def last_at(db: Reader, kind: str, until: float = float("inf")) -> float |
 async def between(db: Reader, after: int, last: int, kinds: Sequence[str]) -> list[Row]:
     """By their ids. The plus keeps SQLite from walking all events of these kinds instead."""
     query = f"SELECT * FROM events WHERE id > ? AND id <= ? AND +{_OF_KINDS}"
-    return await db.all(query, after, last, json.dumps(kinds))
+    return await db.all(query, after, last, kinds)
 
 
 async def since(db: Reader, start: float, *kinds: str) -> list[Row]:
     query = f"SELECT * FROM events WHERE {_OF_KINDS} AND at >= ? ORDER BY id"
-    return await db.all(query, json.dumps(kinds), start)
+    return await db.all(query, kinds, start)
 
 
 async def page(db: Reader, after: int | None, limit: int) -> list[Row]:
@@ -78,6 +77,6 @@ async def notices(db: Reader, start: float, limit: int) -> list[Row]:
         f"SELECT task, text FROM events WHERE {_OF_KINDS} AND at >= ?"
         " AND (kind <> 'refused' OR attempt NOTNULL)"
         " GROUP BY task, text ORDER BY max(id) DESC LIMIT ?",
-        *(json.dumps(_NOTICED), start, limit),
+        *(_NOTICED, start, limit),
     )
     return rows[::-1]

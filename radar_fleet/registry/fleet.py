@@ -107,7 +107,7 @@ async def host_reached(tx: Transaction, host: str, facts: HostFacts) -> None:
     await tx.execute(
         "INSERT INTO hosts (name, facts, reached_at) VALUES (?, ?, ?) ON CONFLICT DO UPDATE"
         " SET facts = excluded.facts, reached_at = excluded.reached_at, problem = NULL, fix = NULL",
-        *(host, json.dumps(facts), tx.now),
+        *(host, facts, tx.now),
     )
 
 

@@ -1,6 +1,5 @@
 """What the report, the timeline and a task's story read of the past."""
 
-import json
 from collections.abc import Sequence
 from typing import Literal
 
@@ -38,7 +37,7 @@ async def of_task(
 
 async def titles(db: Reader, tasks: Sequence[int]) -> dict[int, str]:
     query = f"SELECT id, {TITLE} AS title FROM tasks WHERE id IN (SELECT value FROM json_each(?))"
-    return {row["id"]: row["title"] for row in await db.all(query, json.dumps(tasks))}
+    return {row["id"]: row["title"] for row in await db.all(query, tasks)}
 
 
 async def evidence(db: Reader, landed: Sequence[int]) -> dict[int, Row]:
@@ -49,7 +48,7 @@ async def evidence(db: Reader, landed: Sequence[int]) -> dict[int, Row]:
         FROM json_each(?) CROSS JOIN tasks ON tasks.id = value
         CROSS JOIN verifications ON verifications.id = record
         LEFT JOIN attempts ON attempts.id = tasks.attempt""",
-        json.dumps(landed),
+        landed,
     )
     return {row["id"]: row for row in rows}
 

@@ -37,11 +37,9 @@ async def take(tx: Transaction, events: Sequence[Event]) -> None:
         attempt = moved.get(event["attempt"]) or known.get(event["attempt"])
         if attempt is None or not is_news(attempt, event):
             continue
-        at = moment(tx, attempt, event)
+        at, data = moment(tx, attempt, event), event["data"]
         if event["kind"] == "step":
-            steps.append(
-                (attempt.id, event["seq"], at, event["data"]["kind"], event["data"]["text"])
-            )
+            steps.append((attempt.id, event["seq"], at, data["kind"], data["text"]))
         learnt = await _learn(tx, attempt, event, at)
         moved[attempt.id] = attempt._replace(
             cursor=event["seq"], seen_at=at, lapsed=False, **learnt
@@ -79,8 +77,7 @@ async def _learn(tx: Transaction, attempt: Attempt, event: Event, at: float) -> 
         case "claim":
             await work.add_claim(tx, *about, data["text"])
         case "note":
-            insert = "INSERT INTO notes (task, attempt, text) VALUES (?, ?, ?)"
-            await tx.execute(insert, *about, data["text"])
+            await tx.insert("notes", task=attempt.task, attempt=attempt.id, text=data["text"])
     return {}
 
 
@@ -98,5 +95,5 @@ async def notes_to_file(db: Reader) -> list[Row]:
     )
 
 
-async def mark_filed(tx: Transaction, notes: Sequence[int]) -> None:
-    await tx.execute_many("UPDATE notes SET filed = 1 WHERE id = ?", ((note,) for note in notes))
+async def mark_filed(tx: Transaction, note: int) -> None:
+    await tx.execute("UPDATE notes SET filed = 1 WHERE id = ?", note)

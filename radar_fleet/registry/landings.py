@@ -1,6 +1,5 @@
-"""Landings: who may board a train, the intent to move trunk, and how that intent ends."""
+"""Landings: who may join a train, the intent to move trunk, and how that intent ends."""
 
-import json
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
@@ -8,7 +7,7 @@ from radar_fleet.errors import RadarError, Refused
 from radar_fleet.model import Check, State, Task, holds
 from radar_fleet.model.transitions import Transition
 from radar_fleet.registry import attempts, fleet, tasks, work
-from radar_fleet.registry.database import Reader, Transaction
+from radar_fleet.registry.database import Reader, Registry, Transaction
 
 _AMONG = "IN (SELECT value FROM json_each(?))"
 _MEMBERS = "IN (SELECT task FROM landing_members WHERE landing = ?)"
@@ -17,10 +16,6 @@ _MEMBERS = "IN (SELECT task FROM landing_members WHERE landing = ?)"
 class Intent(NamedTuple):
     id: int
     tip: str
-
-
-def _ids(some: Collection[Task]) -> str:
-    return json.dumps([task.id for task in some])
 
 
 async def passed(db: Reader, project: str) -> list[Task]:
@@ -75,10 +70,8 @@ async def last_landed(db: Reader, project: str, count: int) -> list[Task]:
 
 async def reverted_by(db: Reader, members: Collection[Task]) -> dict[int, int]:
     """For each member that is a revert, the task that it undoes."""
-    rows = await db.all(
-        f"SELECT task, old FROM changes WHERE kind = 'revert' AND task {_AMONG}", _ids(members)
-    )
-    return {task: int(old) for task, old in rows}
+    query = f"SELECT task, old FROM changes WHERE kind = 'revert' AND task {_AMONG}"
+    return {task: int(old) for task, old in await db.all(query, [task.id for task in members])}
 
 
 async def check_not_reverted(db: Reader, landed: Task) -> None:
@@ -92,9 +85,9 @@ async def check_not_reverted(db: Reader, landed: Task) -> None:
 async def intend(
     tx: Transaction, project: str, old: str, tip: str, members: Sequence[tuple[Task, str]]
 ) -> Intent | None:
-    """Commit to landing each task as its commit. None if any changed since it boarded, or STOP."""
+    """Commit to landing each task as its commit. None if any has changed, or under STOP."""
     seen = [task for task, _ in members]
-    now = {task.id: task for task in await tasks.select(tx, f"id {_AMONG}", _ids(seen))}
+    now = await tasks.by_id(tx, [task.id for task in seen])
     # A pass belongs to one commit and one acceptance version, and the schema keeps it so.
     holds = all(
         now[task.id].record == task.record
@@ -104,10 +97,7 @@ async def intend(
     )
     if not holds or await fleet.latch(tx) == "stop":
         return None
-    landing = await tx.value(
-        "INSERT INTO landings (project, old, tip, at) VALUES (?, ?, ?, ?) RETURNING id",
-        *(project, old, tip, tx.now),
-    )
+    landing = await tx.insert("landings", project=project, old=old, tip=tip, at=tx.now)
     await tx.execute_many(
         "INSERT INTO landing_members VALUES (?, ?, ?)",
         ((landing, task.id, commit) for task, commit in members),
@@ -126,66 +116,55 @@ async def open_intent(db: Reader, project: str) -> Intent | None:
 async def complete(tx: Transaction, intent: Intent) -> None:
     """Trunk holds the intent's tip."""
     await tx.execute("UPDATE landings SET state = 'landed' WHERE id = ?", intent.id)
-    members = await tx.all(
-        "SELECT task, commit_id FROM landing_members WHERE landing = ?", intent.id
-    )
-    for number, commit in members:
+    members = "SELECT task, commit_id FROM landing_members WHERE landing = ?"
+    for number, commit in await tx.all(members, intent.id):
         task = await tasks.get(tx, number)
-        landed: dict[str, Any] = {
-            "landed": commit,
-            "landed_at": tx.now,
-            "landing": None,
-            "alone": [],
-        }
-        await tasks.move(tx, task, Transition.LAND, record=task.record, **landed)
         text = f"landed as {commit[:12]}"
-        tx.log("landed", text, task.id, task.attempt, commit=commit, tip=intent.tip)
-    await _retire_reverted(tx, [member["task"] for member in members])
+        tx.log("landed", text, number, task.attempt, commit=commit, tip=intent.tip)
+        await _land(tx, task, Transition.LAND, commit, record=task.record)
 
 
-async def _retire_reverted(tx: Transaction, landed: Sequence[int]) -> None:
-    reverts = f"SELECT task, old FROM changes WHERE kind = 'revert' AND task {_AMONG}"
-    for revert, undone in await tx.all(reverts, json.dumps(landed)):
-        by, task = await tasks.get(tx, revert), await tasks.get(tx, int(undone))
-        await tasks.update(tx, by, retired=True)
-        await tasks.update(tx, task, retired=True, marks=[*task.marks, f"reverted by {by.name}"])
-        tx.log("reverted", f"reverted by {by.name}", task.id)
+async def _land(tx: Transaction, task: Task, how: Transition, commit: str, **fields: Any) -> None:
+    landed = {"landed": commit, "landed_at": tx.now, "landing": None, "alone": []}
+    task = await tasks.move(tx, task, how, State.DONE, **landed, **fields)
+    for number in (await reverted_by(tx, [task])).values():
+        undone, mark = await tasks.get(tx, number), f"reverted by {task.name}"
+        await tasks.update(tx, task, retired=True)
+        await tasks.update(tx, undone, retired=True, marks=[*undone.marks, mark])
+        tx.log("reverted", mark, number)
 
 
 async def rediscover(tx: Transaction, task: Task, commit: str, tree: str) -> None:
     """Trunk holds this task as `commit`, and the registry, restored from a backup, did not know."""
     task = await tasks.get(tx, task.id)
     await attempts.fence_off(tx, task, "fence")
-    made = {"attempt": None, "base": None, "commit_id": commit}
     said = "This pass is known only from the task's commit on trunk. Its own record was lost."
     check = Check("pass", task.accept, commit, tree, 0, 0, said)
-    record = await work.add_record(
-        tx, task.project, task._replace(attempt=None), "candidate", check
-    )
-    marks = ["found on trunk after the registry was restored"]
-    landed = {"landed": commit, "landed_at": tx.now, "failure": None, "override": None, "alone": []}
-    await tasks.move(
-        tx, task, Transition.REDISCOVER, State.DONE, record=record, marks=marks, **made, **landed
-    )
+    task = task._replace(attempt=None)
+    record = await work.add_record(tx, task.project, task, "candidate", check)
+    made = work.made(None, None, commit)
+    made["marks"] = ["found on trunk after the registry was restored"]
     tx.log("landed", f"had already landed as {commit[:12]}", task.id, commit=commit, tip=commit)
-    await _retire_reverted(tx, [task.id])
+    await _land(
+        tx, task, Transition.REDISCOVER, commit, record=record, failure=None, override=None, **made
+    )
 
 
 async def void(tx: Transaction, intent: Intent) -> None:
-    """Trunk never moved. The members keep their passes, and board again."""
+    """Trunk never moved. The members keep their passes, for the next train."""
     await tx.execute("UPDATE landings SET state = 'void' WHERE id = ?", intent.id)
     await tx.execute(f"UPDATE tasks SET landing = NULL WHERE id {_MEMBERS}", intent.id)
 
 
-async def hold(
-    tx: Transaction, seen: Task, why: holds.Hold | None, reason: str | None = None
-) -> None:
+async def hold(db: Registry, seen: Task, why: holds.Hold | None, reason: str | None = None) -> None:
     """Say why a task that has passed does not land yet: a hold, or what else it waits for."""
-    task = await tasks.unchanged(tx, seen)
-    if task and task.state is seen.state and (task.hold, task.reason) != (why, reason):
-        task = await tasks.update(tx, task, hold=why, reason=reason)
-        if why or reason:
-            work.log_hold(tx, "held", task)
+    if (seen.hold, seen.reason) == (why, reason):
+        return
+    async with db.transaction() as tx:
+        if (task := await tasks.unchanged(tx, seen)) and task.state is seen.state:
+            task = await tasks.update(tx, task, hold=why, reason=reason)
+            if why or reason:
+                work.log_hold(tx, "held", task)
 
 
 async def excuse(tx: Transaction, landed: Task) -> None:

@@ -43,7 +43,7 @@ async def save_links(tx: Transaction, file: str, items: Mapping[str, tuple[int, 
     """The file may say anything by now, so each item is due to be written back."""
     await tx.execute_many(
         "INSERT OR REPLACE INTO list_items (file, item, task, imported) VALUES (?, ?, ?, ?)",
-        ((file, key, task, json.dumps(imported)) for key, (task, imported) in items.items()),
+        ((file, key, task, imported) for key, (task, imported) in items.items()),
     )
 
 
@@ -69,7 +69,7 @@ async def mark_written(tx: Transaction, items: Iterable[StaleItem]) -> None:
 async def count_verified(db: Reader, ids: Sequence[int]) -> int:
     """How many of these tasks have passed on trunk. No file's word counts."""
     sql = "SELECT count(landed) FROM tasks WHERE id IN (SELECT value FROM json_each(?))"
-    return int(await db.value(sql, json.dumps(ids)))
+    return int(await db.value(sql, ids))
 
 
 async def last_task(db: Reader) -> int:

@@ -1,8 +1,10 @@
-"""What there is to do, in one query whose cost does not grow with history."""
+"""What there is to do, at a cost that does not grow with history."""
 
 import json
 from typing import NamedTuple
 
+from radar_fleet.model import Attempt
+from radar_fleet.registry import attempts
 from radar_fleet.registry.database import Reader
 from radar_fleet.registry.fleet import Latch
 from radar_fleet.registry.tasks import UNFINISHED
@@ -18,6 +20,7 @@ class Survey(NamedTuple):
     held_up: bool  # something waits for a change that only a fresh look at git would show
     claimed: list[int]
     landing: list[str]  # projects with work that has passed
+    unsettled: list[Attempt]
 
 
 async def survey(db: Reader) -> Survey:
@@ -36,4 +39,6 @@ async def survey(db: Reader) -> Survey:
             WHERE state IN ('verified', 'done') AND {UNFINISHED})
         FROM fleet"""
     )
-    return Survey(latch, ready, lists, notes, held_up, json.loads(claimed), json.loads(landing))
+    unsettled = await attempts.unsettled(db)
+    claimed, landing = json.loads(claimed), json.loads(landing)
+    return Survey(latch, ready, lists, notes, held_up, claimed, landing, unsettled)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from operator import attrgetter
 from typing import Any
 
 from radar_fleet.errors import RadarError, Refused
@@ -27,14 +28,6 @@ def from_row(row: Row) -> Task:
     return Task(**values)
 
 
-def _stored(value: Any) -> Any:
-    if isinstance(value, Hold):
-        return json.dumps(value.as_json())
-    if isinstance(value, Options):
-        return json.dumps({key: item for key, item in value._asdict().items() if item})
-    return json.dumps(value) if isinstance(value, list | tuple) else value
-
-
 async def select(db: Reader, where: str, *values: Any) -> list[Task]:
     rows = await db.all(f"SELECT {COLUMNS} FROM tasks WHERE {where}", *values)
     return [from_row(row) for row in rows]
@@ -47,7 +40,7 @@ async def get(db: Reader, task: int) -> Task:
 
 
 async def by_id(db: Reader, ids: Sequence[int]) -> dict[int, Task]:
-    found = await select(db, "id IN (SELECT value FROM json_each(?))", json.dumps(ids))
+    found = await select(db, "id IN (SELECT value FROM json_each(?))", ids)
     return {task.id: task for task in found}
 
 
@@ -103,12 +96,8 @@ async def feedback(db: Reader, task: int) -> list[str]:
 
 async def last_change_at(db: Reader, task: int, *kinds: str) -> float:
     """When a change of one of these kinds was last recorded, or 0."""
-    at: float = await db.value(
-        "SELECT ifnull(max(at), 0) FROM changes"
-        " WHERE task = ? AND kind IN (SELECT value FROM json_each(?))",
-        *(task, json.dumps(kinds)),
-    )
-    return at
+    where = "task = ? AND kind IN (SELECT value FROM json_each(?))"
+    return await db.value(f"SELECT max(at) FROM changes WHERE {where}", task, kinds) or 0
 
 
 async def pinned_paths(db: Reader, task: int) -> list[str]:
@@ -124,17 +113,11 @@ async def open_tasks(tx: Transaction, new: Sequence[NewTask]) -> list[int]:
     """Store tasks whose commands have been checked. Their ids are consecutive."""
     first = 1 + await tx.value("SELECT ifnull(max(id), 0) FROM tasks")
     numbered = list(enumerate(new, first))
+    given = ("project", "goal", "accept", "agent", "model", "priority", "may_change", "locks")
     await tx.execute_many(
-        "INSERT INTO tasks (id, project, goal, accept, agent, model, priority, may_change, locks,"
-        " options, opened_at, updated_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        (
-            (
-                *(task, n.project, n.goal, n.accept, n.agent, n.model, n.priority),
-                *map(_stored, (n.may_change, n.locks, n.options or Options())),
-                *(tx.now, tx.now),
-            )
-            for task, n in numbered
-        ),
+        f"INSERT INTO tasks (id, opened_at, updated_at, options, {', '.join(given)})"
+        f" VALUES (?, ?, ?, ?{', ?' * len(given)})",
+        ((task, tx.now, tx.now, n.options or {}, *attrgetter(*given)(n)) for task, n in numbered),
     )
     await add_dependencies(tx, ((task, needs) for task, n in numbered for needs in n.after))
     await pin_files(tx, ((task, *file) for task, n in numbered for file in n.pinned))
@@ -194,12 +177,8 @@ async def add_mark(tx: Transaction, task: Task, mark: str) -> Task:
 
 async def _write(tx: Transaction, task: Task, fields: dict[str, Any]) -> Task:
     assignments = "".join(f", {name} = ?" for name in fields)
-    (row,) = await tx.all(
-        f"UPDATE tasks SET updated_at = ?{assignments} WHERE id = ? RETURNING {COLUMNS}",
-        tx.now,
-        *map(_stored, fields.values()),
-        task.id,
-    )
+    write = f"UPDATE tasks SET updated_at = ?{assignments} WHERE id = ? RETURNING {COLUMNS}"
+    (row,) = await tx.all(write, tx.now, *fields.values(), task.id)
     return from_row(row)
 
 
@@ -209,7 +188,7 @@ async def say_why_stuck(
     """Give open tasks that cannot start a hold, or else a reason."""
     await tx.execute_many(
         "UPDATE tasks SET hold = ?, reason = ?, updated_at = ? WHERE id = ? AND state = 'open'",
-        ((_stored(hold), reason, tx.now, task) for task, hold, reason in stuck),
+        ((hold, reason, tx.now, task) for task, hold, reason in stuck),
     )
 
 
@@ -249,7 +228,5 @@ async def record_change(
     new: Any = None,
     reason: str | None = None,
 ) -> None:
-    await tx.execute(
-        "INSERT INTO changes (task, kind, old, new, reason, who, at) VALUES (?, ?, ?, ?, ?, ?, ?)",
-        *(task.id, kind, _stored(old), _stored(new), reason, who, tx.now),
-    )
+    change = {"kind": kind, "old": old, "new": new, "reason": reason, "who": who}
+    await tx.insert("changes", task=task.id, at=tx.now, **change)

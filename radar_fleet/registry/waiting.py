@@ -25,14 +25,14 @@ _WHERE: dict[Category, str] = {
 
 async def number_of(db: Reader, category: Category, reviewed: Sequence[str]) -> int:
     query = f"SELECT count(*) FROM tasks WHERE {_WHERE[category]} AND {tasks.UNFINISHED} LIMIT ?2"
-    return int(await db.value(query, json.dumps(reviewed), 1))
+    return int(await db.value(query, reviewed, 1))
 
 
 async def first_of(
     db: Reader, category: Category, reviewed: Sequence[str], limit: int
 ) -> list[Task]:
     where = f"{_WHERE[category]} AND {tasks.UNFINISHED} ORDER BY project, id LIMIT ?2"
-    return await tasks.select(db, where, json.dumps(reviewed), limit)
+    return await tasks.select(db, where, reviewed, limit)
 
 
 async def cannot_start(db: Reader, limit: int) -> list[tuple[holds.CannotStart, int]]:
@@ -70,6 +70,6 @@ async def prerequisites(db: Reader, waiting: Sequence[int]) -> list[tuple[int, i
         FROM json_each(?) CROSS JOIN dependencies ON task = value
         CROSS JOIN tasks ON tasks.id = needs WHERE {tasks.UNFINISHED}
         ORDER BY stuck ISNULL, needs""",
-        json.dumps(waiting),
+        waiting,
     )
     return [(task, needs, stuck) for task, needs, stuck in rows]

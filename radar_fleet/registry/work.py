@@ -14,23 +14,21 @@ from radar_fleet.registry.database import Reader, Transaction
 
 
 async def add_claim(tx: Transaction, task: int, attempt: str | None, text: str) -> None:
-    await tx.execute(
-        "INSERT INTO claims (task, attempt, text, at) VALUES (?, ?, ?, ?)",
-        *(task, attempt, text, tx.now),
-    )
+    await tx.insert("claims", task=task, attempt=attempt, text=text, at=tx.now)
+
+
+def made(
+    attempt: str | None, base: str | None, commit: str | None, *, checkpoint: bool = False
+) -> dict[str, Any]:
+    """The fields that give a task new work."""
+    work = {"attempt": attempt, "base": base, "commit_id": commit}
+    return {**work, "checkpoint": checkpoint, "marks": []}
 
 
 async def claim(tx: Transaction, task: Task, base: str | None, commit: str | None) -> Task:
     """Put up for verification work that no attempt made. With no commit, trunk is the work."""
     tx.log("claimed", f"{commit[:12] if commit else 'trunk'} is up for verification", task.id)
-    work: dict[str, Any] = {
-        "attempt": None,
-        "base": base,
-        "commit_id": commit,
-        "checkpoint": False,
-        "marks": [],
-    }
-    return await tasks.move(tx, task, Transition.SUBMIT, **work)
+    return await tasks.move(tx, task, Transition.SUBMIT, **made(None, base, commit))
 
 
 async def add_record(
@@ -45,15 +43,12 @@ async def add_record(
         )
         if last and last[1:] == (check.result, check.commit):
             return int(last["id"])
-    about = (task.id, task.attempt, task.accept_version) if task else (None, None, None)
-    record: int = await tx.value(
-        "INSERT INTO verifications (project, task, attempt, accept_version, purpose, result,"
-        " command, commit_id, tree, exit_code, duration, output, flaky, at)"
-        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
-        *(project, *about, purpose, check.result, check.command, check.commit, check.tree),
-        *(check.exit_code, check.duration, check.output, check.flaky, tx.now),
-    )
-    return record
+    row = check._asdict()
+    row["commit_id"] = row.pop("commit")
+    del row["trouble"]
+    if task:
+        row |= {"task": task.id, "attempt": task.attempt, "accept_version": task.accept_version}
+    return await tx.insert("verifications", project=project, purpose=purpose, at=tx.now, **row)
 
 
 async def baseline(db: Reader, task: Task) -> Result | None:

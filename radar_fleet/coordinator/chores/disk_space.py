@@ -26,15 +26,11 @@ class DiskSpace:
         self.full_since: float | None = None
         self.ever_had_room = False
         self._session = session
-        self._paths = [session.config.home]
-
-    async def find_disks(self) -> None:
-        projects = await self._session.projects()
-        self._paths = [self._session.config.home, *(project.path for project in projects.values())]
 
     async def has_changed(self) -> bool:
         """Look again. True if a disk has filled, or there is room again."""
-        path = crowded(self._paths)
+        projects = (await self._session.projects()).values()
+        path = crowded([self._session.config.home, *(project.path for project in projects)])
         self.ever_had_room |= path is None
         if bool(path) == bool(self.full_since):
             return False

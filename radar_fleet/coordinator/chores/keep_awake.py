@@ -25,6 +25,7 @@ class Awake:
 
     def _hold(self, released: threading.Event) -> None:
         if not released.wait(AFTER):
+            # These are slow to load, and a short run needs neither.
             import psutil
             from wakepy import keep
 

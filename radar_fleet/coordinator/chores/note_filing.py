@@ -1,5 +1,7 @@
 """Filing workers' notes in memory, which happens only once their task has landed."""
 
+from functools import partial
+
 from anyio.to_thread import run_sync
 
 from radar_fleet.errors import UsageError
@@ -11,21 +13,12 @@ from radar_fleet.session import Session
 
 async def file_notes(session: Session) -> None:
     """Saving a note twice adds nothing, so a crash before it is marked as filed is harmless."""
-    if not (notes := await keeper_events.notes_to_file(session.registry)):
-        return
-
-    def save() -> list[tuple[int, str]]:
-        unfit = []
-        for _, text, task, attempt, project in notes:
-            source = f"{task_name(task)}, attempt {attempt}"
-            try:
-                add_note(session.config.home, text, source=source, scope=project)
-            except UsageError as error:
-                unfit.append((task, f"a note was not filed: {error.cause}"))
-        return unfit
-
-    unfit = await run_sync(save)
-    async with session.registry.transaction() as tx:
-        await keeper_events.mark_filed(tx, [note["id"] for note in notes])
-        for task, text in unfit:
-            tx.log("error", text, task)
+    db, home = session.registry, session.config.home
+    for note, text, task, attempt, project in await keeper_events.notes_to_file(db):
+        source = f"{task_name(task)}, attempt {attempt}"
+        try:
+            await run_sync(partial(add_note, home, text, source=source, scope=project))
+        except UsageError as error:
+            await db.log("error", f"a note was not filed: {error.cause}", task)
+        async with db.transaction() as tx:
+            await keeper_events.mark_filed(tx, note)

@@ -184,7 +184,7 @@ async def _to_service(url: str, messages: list[Message]) -> str | None:
 
 
 def _apprise(url: str, messages: list[Message]) -> str | None:
-    import apprise
+    import apprise  # slow to load, and few runs need it
 
     service = apprise.Apprise(asset=apprise.AppriseAsset(async_mode=False))
     if not service.add(url):

@@ -75,9 +75,8 @@ def pause_for(
     is_stale = reset and reset <= now and times_before > 1
     until = reset if reset and not is_stale else now + min(first << times_before, most)
     # No run waits that long, so the report has to bring it to the user.
-    return Pause(
-        resource, fault, reason, "radar run" if until > now + HORIZON else None, now, until
-    )
+    fix = "radar run" if until > now + HORIZON else None
+    return Pause(resource, fault, reason, fix, now, until)
 
 
 def _on_host(host: Host | None, command: str | None) -> str | None:

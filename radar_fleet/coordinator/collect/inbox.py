@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import AsyncIterator, Iterable, Mapping
+from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
 from typing import cast
 
@@ -39,7 +39,6 @@ class Inbox:
         self._db = session.registry
         self._jobs = jobs
         self._routine: list[Event] = []
-        self._acknowledged: list[str] = []  # recorded with the next batch: a repeat does no harm
         self._arrived = anyio.Event()
 
     def add(self, host: str, events: Iterable[Event]) -> None:
@@ -80,7 +79,7 @@ class Inbox:
                 self._arrived.set()
 
     async def store(self) -> None:
-        if self._routine or self._acknowledged:
+        if self._routine:
             async with self._transaction():
                 pass
 
@@ -92,8 +91,6 @@ class Inbox:
             async with self._db.transaction() as tx:
                 events, self._routine = self._routine, []
                 await keeper_events.take(tx, events)
-                told, self._acknowledged = self._acknowledged, []
-                await attempts.acknowledged(tx, told)
                 if any(event["kind"] == "usage" for event in events):
                     await budget.enforce(tx, self._session.config)
                 yield tx
@@ -104,57 +101,45 @@ class Inbox:
     async def collect(self, link: Link) -> None:
         """Settle every attempt that has ended on this host, or set it aside as unfetched."""
         arrived = self.endings[link.host.name]
-        while waiting := dict(arrived):
-            for name in await self._take_in(link, waiting):
-                self.unfetched[name] = link.host.name, waiting[name]
-            for name in waiting:
-                del arrived[name]
+        while arrived:
+            name, event = next(iter(arrived.items()))
+            try:
+                await self._take_in(link, event)
+            except HostError:
+                raise
+            except (RadarError, OSError):  # so that it holds up no other
+                self.unfetched[name] = link.host.name, event
+            del arrived[name]
 
     async def fetch_again(self, link: Link, attempt: str) -> None:
         if attempt in self.unfetched:
-            for error in (
-                await self._take_in(link, {attempt: self.unfetched[attempt][1]})
-            ).values():
-                raise error
+            await self._take_in(link, self.unfetched[attempt][1])
             del self.unfetched[attempt]
 
-    async def _take_in(self, link: Link, ended: Mapping[str, Event]) -> dict[str, Exception]:
-        """Returns the attempts whose work could not be fetched, which hold up no other."""
-        candidates: dict[str, str | BadSnapshot | None] = {}
-        failed: dict[str, Exception] = {}
-        known = await attempts.by_id(self._db, list(ended))
-        owners = await tasks.by_id(self._db, [attempt.task for attempt in known.values()])
-        for name, attempt in known.items():
-            if keeper_events.is_news(attempt, ended[name]):
-                try:
-                    commit = ended[name]["data"]["commit"]
-                    candidates[name] = commit and await self._fetch(
-                        link, attempt, owners[attempt.task], commit
-                    )
-                except BadSnapshot as error:
-                    candidates[name] = error
-                except HostError:
-                    raise
-                except (RadarError, OSError) as error:
-                    failed[name] = error
-        async with self._transaction() as tx:
-            # Read again: a cancel or a replacement may have fenced one off meanwhile.
-            for name, attempt in (await attempts.by_id(tx, list(candidates))).items():
-                if keeper_events.is_news(attempt, ended[name]):
-                    await self._settle(tx, attempt, ended[name], candidates[name])
-            known = await attempts.by_id(tx, list(ended))
-        await self.acknowledge(link, known.values())
-        return failed
+    async def _take_in(self, link: Link, event: Event) -> None:
+        name = event["attempt"]
+        attempt = (await attempts.by_id(self._db, [name])).get(name)
+        if attempt and keeper_events.is_news(attempt, event):
+            commit = event["data"]["commit"]
+            candidate = commit and await self._fetch(link, attempt, commit)
+            async with self._transaction() as tx:
+                # Read again: a cancel or a replacement may have fenced it off meanwhile.
+                if keeper_events.is_news(attempt := await attempts.get(tx, name), event):
+                    await self._settle(tx, attempt, event, candidate)
+        await self.acknowledge(link, [name])
 
-    async def _fetch(self, link: Link, attempt: Attempt, task: Task, commit: str) -> str | None:
-        """The commit to go on with."""
+    async def _fetch(self, link: Link, attempt: Attempt, commit: str) -> str | BadSnapshot | None:
+        """The commit to go on with, or why git refuses it."""
+        task = await tasks.get(self._db, attempt.task)
         store = await self._store_of(task)
-        await link.fetch({attempt.id: commit}, store)
+        try:
+            await link.fetch({attempt.id: commit}, store)
+        except BadSnapshot as error:
+            return error
         if not (ignored := task.options.ignored):
             return commit
-        return await run_sync(
-            without_edits, store, attempt.base, commit, ignored, candidate_ref(attempt.id)
-        )
+        ref = candidate_ref(attempt.id)
+        return await run_sync(without_edits, store, attempt.base, commit, ignored, ref)
 
     async def _settle(
         self, tx: Transaction, attempt: Attempt, event: Event, candidate: str | BadSnapshot | None
@@ -176,17 +161,18 @@ class Inbox:
         cut_short = ending["outcome"] == "stopped" or ending["fault"] == "budget"
         await budget.after_ending(tx, config, attempt, task, cut_short)
 
-    async def acknowledge(self, link: Link, known: Iterable[Attempt]) -> None:
+    async def acknowledge(self, link: Link, names: Sequence[str]) -> None:
         """Let the host reuse the trees of attempts whose work and ending the laptop holds."""
-        held = [each for each in known if each.state == "ended" and not each.uncollected]
-        for attempt in held:
+        known = (await attempts.by_id(self._db, names)).values()
+        held = {each.id: each for each in known if each.state == "ended" and not each.uncollected}
+        for attempt in held.values():
             if attempt.commit_id and attempt.stop in ("fence", "cancel"):
                 store = await self._store_of(await tasks.get(self._db, attempt.task))
                 await run_sync(store.set_refs, {salvage_ref(attempt.id): attempt.commit_id})
         if held:
-            await link.acknowledge([attempt.id for attempt in held])
-            self._acknowledged += [attempt.id for attempt in held]
-            self._arrived.set()
+            await link.acknowledge(list(held))
+            async with self._db.transaction() as tx:
+                await attempts.acknowledged(tx, list(held))
 
     async def _store_of(self, task: Task) -> Store:
         projects = await self._session.projects(removed_too=True)

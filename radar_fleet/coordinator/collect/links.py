@@ -7,12 +7,12 @@ from typing import NamedTuple, NoReturn
 
 import anyio
 from anyio.abc import TaskGroup
-from tenacity import AsyncRetrying, retry_if_exception_type, wait_exponential_jitter
+from tenacity import AsyncRetrying, wait_exponential_jitter
 
 from radar_fleet.config import Host
 from radar_fleet.coordinator.collect.inbox import Inbox
 from radar_fleet.coordinator.dispatch.dispatch import FleetState
-from radar_fleet.coordinator.dispatch.launch import Launches
+from radar_fleet.coordinator.dispatch.launch import describe
 from radar_fleet.coordinator.dispatch.placement import RECONNECT_MOST, REFRESH, HostState
 from radar_fleet.coordinator.jobs import Jobs
 from radar_fleet.errors import GitError, HostError, RadarError, first_error
@@ -45,7 +45,6 @@ class Links:
         self._jobs = jobs
         self._inbox = inbox
         self._group = group
-        self._launches = Launches(session)
         self._launching: list[str] = []
         self._linked_at: dict[str, float] = {}
         self._tended: dict[str, tuple[Host, anyio.CancelScope]] = {}
@@ -107,7 +106,7 @@ class Links:
     async def launch(self, link: Link, attempt: Attempt) -> None:
         self._launching.append(attempt.id)
         try:
-            await link.launch(*await self._launches.describe(attempt))
+            await link.launch(*await describe(self._session, attempt))
         except (RadarError, OSError) as error:
             if isinstance(error, HostError) or is_disk_full(error):
                 raise  # the next link tries again
@@ -147,10 +146,9 @@ class Links:
             self._jobs.wake()
 
     async def _tend(self, host: Host, scope: anyio.CancelScope) -> None:
-        retry = retry_if_exception_type(Exception)
         with scope:
             while True:  # the waits start afresh after each link that lasted
-                await AsyncRetrying(self._sleep, wait=_WAIT, retry=retry)(self._use, host)
+                await AsyncRetrying(self._sleep, wait=_WAIT)(self._use, host)
 
     async def _sleep(self, seconds: float) -> None:
         """When one host comes back, the laptop's own network has often come back with it."""
@@ -212,9 +210,8 @@ class Links:
             else:
                 await self.launch(link, attempt)
         self.send_stops(attempt for attempt in mine if attempt.id not in unknown)
-        held = await attempts.by_id(self._db, await link.unacknowledged())
-        held |= {attempt.id: attempt for attempt in await attempts.unacknowledged(self._db, name)}
-        await self._inbox.acknowledge(link, held.values())
+        held = {*await link.unacknowledged(), *await attempts.unacknowledged(self._db, name)}
+        await self._inbox.acknowledge(link, list(held))
 
     async def _lost(self, name: str, error: BaseException) -> None:
         if not isinstance(error, RadarError):

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from radar_fleet.agents.exit_words import shorten
+from radar_fleet.memory.recall import format_notes
 from radar_fleet.model import Attempt, Task
 from radar_fleet.protocol import Note
 
@@ -64,8 +65,6 @@ def _sections(story: Story) -> Iterator[str]:
     if story.earlier or task.failure or attempt.change:
         yield from _retry(story)
     if story.notes:
-        from radar_fleet.memory.recall import format_notes
-
         yield "## Notes from earlier work"
         yield format_notes(story.notes)
     yield "## How this works"

@@ -127,10 +127,8 @@ class Board:
         self.starts.hosts_with_project.add((place.host, project.name))
         allowance = None
         if purse := self.purses.get(place.agent):
-            room = (agent.max_parallel or sharing) - self._by_agent[agent.name] * bool(
-                agent.max_parallel
-            )
-            allowance = purse.free / max(1, min(sharing, room, self.free_slots()))
+            most = limit - self._by_agent[agent.name] if (limit := agent.max_parallel) else sharing
+            allowance = purse.free / max(1, min(sharing, most, self.free_slots()))
             self.purses[place.agent] = purse._replace(free=purse.free - allowance)
         self._on_host[place.host] += 1
         self._by_agent[place.agent] += 1
@@ -139,9 +137,8 @@ class Board:
     def _is_saving(self, last: Attempt) -> bool:
         """The next attempt starts from what a cancel or an edit cut short, if its host can tell."""
         state = self.hosts.get(last.host, HostState())
-        in_reach = bool(state.facts or state.is_connecting) and any(
-            a.id == last.id for a in self.at_work
-        )
+        is_at_work = any(attempt.id == last.id for attempt in self.at_work)
+        in_reach = is_at_work and bool(state.facts or state.is_connecting)
         return last.state == "fenced" and last.stop == "cancel" and in_reach and not last.lapsed
 
     def _free(self, host: Host) -> int:
@@ -157,11 +154,8 @@ class Board:
 
         def merit(host: Host) -> tuple[bool, float, bool]:
             resumes = bool(last and last.session and (last.agent, last.host) == (agent, host.name))
-            return (
-                resumes,
-                self._free(host) / host.slots,
-                (host.name, project.name) in self.starts.hosts_with_project,
-            )
+            has_project = (host.name, project.name) in self.starts.hosts_with_project
+            return resumes, self._free(host) / host.slots, has_project
 
         return Place(agent, max(usable, key=merit).name)
 
@@ -209,10 +203,10 @@ class Board:
         if pause.fix or pause.until is None:
             return Wait(STUCK, reason, pause.fix, pause.until, is_reported=True)
         ends = self.patience.ends(pause.since, briefly=pause.fault == "setup")
-        if pause.fault == "usage_limit" or self.now < ends:
-            return Wait(
-                PAUSED, reason, until=min(pause.until, ends) if self.now < ends else pause.until
-            )
+        if self.now < ends:
+            return Wait(PAUSED, reason, until=min(pause.until, ends))
+        if pause.fault == "usage_limit":
+            return Wait(PAUSED, reason, until=pause.until)
         return Wait(STUCK, reason, "radar run", pause.until)
 
     def _too_soon_to_replace(self, host: Host, last: Attempt | None) -> Wait | None:

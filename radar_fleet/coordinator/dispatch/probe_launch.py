@@ -105,7 +105,7 @@ def in_project(
 
 
 async def until(link: Link, launch: Launch, *kinds: str) -> Event:
-    """The trial's next event of these kinds, or else its last, which frees its tree."""
+    """The probe's next event of these kinds, or else its last, which frees its tree."""
     while True:
         mine = [event for event in await link.receive() if event["attempt"] == launch["attempt"]]
         if mine and mine[-1]["kind"] == "ended":
@@ -116,7 +116,7 @@ async def until(link: Link, launch: Launch, *kinds: str) -> Event:
 
 
 async def clear_away(link: Link) -> None:
-    """Free the trees of ended trials that an interrupted doctor left."""
+    """Free the trees of ended probes that an interrupted doctor left."""
     if left := [name for name in await link.unacknowledged() if name.startswith(f"{TASK}.")]:
         await link.follow(dict.fromkeys(left, 0))
         await link.acknowledge(left)

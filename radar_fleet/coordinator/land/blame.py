@@ -26,9 +26,7 @@ async def conflict(db: Registry, seen: Task, paths: Sequence[str]) -> None:
 
 async def give_way(db: Registry, task: Task, first: int) -> None:
     reason = f"{task_name(first)} keeps conflicting on the same files, and lands first."
-    if task.reason != reason:
-        async with db.transaction() as tx:
-            await landings.hold(tx, task, None, reason)
+    await landings.hold(db, task, None, reason)
 
 
 async def excuse(db: Registry, judgement: Judgement) -> None:
@@ -43,7 +41,7 @@ async def wait_for_green(db: Registry, seen: Task, judgement: Judgement) -> None
     if seen.hold != (hold := holds.RedCheck(command.script)):
         async with db.transaction() as tx:
             await work.add_record(tx, seen.project, seen, "check", check)
-            await landings.hold(tx, seen, hold)
+        await landings.hold(db, seen, hold)
 
 
 async def lone_member(db: Registry, seen: Task, judgement: Judgement) -> Outage | None:
@@ -56,11 +54,7 @@ async def lone_member(db: Registry, seen: Task, judgement: Judgement) -> Outage 
         if not reds:
             guarded = next(guarded for guarded in judgement.pristine if not guarded.held)
             await work.add_record(tx, task.project, task, "pristine", guarded.check)
-            if guarded.check.result == "error":
-                suspect = verdicts.is_unexplained(guarded.check)
-                return await verdicts.not_checked(tx, task, guarded.check, may_be_the_work=suspect)
-            await verdicts.changed_tests(tx, task, guarded)
-            return None
+            return await verdicts.not_held(tx, task, guarded)
         command, check = min(reds.items(), key=lambda item: item[1].result != "fail")
         purpose = judgement.purpose(command)
         await work.add_record(tx, task.project, task, purpose, check)

@@ -1,7 +1,7 @@
 """Keeping a project's trunk, the user's branch and the registry in step."""
 
 import time
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -13,12 +13,7 @@ from radar_fleet.config import Project
 from radar_fleet.coordinator.chores.disk_space import crowded
 from radar_fleet.coordinator.jobs import Jobs
 from radar_fleet.coordinator.land import reconcile
-from radar_fleet.coordinator.verify.gate_commands import (
-    Gate,
-    by_command,
-    not_passing,
-    rechecked,
-)
+from radar_fleet.coordinator.verify.gate_commands import Gate, by_command, not_passing, rechecked
 from radar_fleet.coordinator.verify.verdicts import is_outage
 from radar_fleet.errors import GitError, Outage, ProjectPaused, RadarError, Refused
 from radar_fleet.gate.checks.checker import Checker
@@ -104,7 +99,6 @@ class Line:
         self._may_be_paused = True
         self._signs = False
         self._failed: dict[Hashable, tuple[RadarError, float]] = {}
-        self._behind: object = object()  # what the registry says, once we have written it
         self._pushed: tuple[str, str] | None = None
 
     async def take_in(self) -> str:
@@ -128,9 +122,8 @@ class Line:
     ) -> bool:
         """Move trunk to a tip that passed the gate. False if anything it rested on has changed."""
         async with self._turn:
-            return (await self._heads()).trunk == old and await self._move(
-                old, tip, members, records
-            )
+            has_moved = (await self._heads()).trunk != old
+            return not has_moved and await self._move(old, tip, members, records)
 
     async def publish(self) -> None:
         """Bring the user's branch, and its remote if they asked, up to trunk where that is safe."""
@@ -148,10 +141,8 @@ class Line:
                 except GitError as error:
                     behind = error
         behind = behind or await self._push(heads.trunk)
-        if self._behind != (behind and behind.cause):
-            async with self.registry.transaction() as tx:
-                await landings.set_behind(tx, self.project.name, behind)
-            self._behind = behind and behind.cause
+        async with self.registry.transaction() as tx:
+            await landings.set_behind(tx, self.project.name, behind)
         if behind and not behind.fix:
             raise behind  # the checkout is away, and this is tried again
 
@@ -183,7 +174,8 @@ class Line:
                 await reconcile.with_store(self.registry, self.project.name, self.trunk, heads)
                 self._in_doubt = False
             if not self._signs:
-                await self._prove_signing(heads.trunk)
+                await self._try_seldom("signing", self.trunk.prove_signing, heads.trunk)
+                self._signs = True
             while heads.diverged:
                 await self._join(heads)
                 heads = await run_sync(self.trunk.take_in)
@@ -198,14 +190,13 @@ class Line:
             self._may_be_paused = False
         return heads
 
-    async def _prove_signing(self, commit: str) -> None:
-        self._raise_known("signing")
+    async def _try_seldom(self, key: Hashable, action: Callable[..., None], *on: str) -> None:
+        self._raise_known(key)
         try:
-            await run_sync(self.trunk.prove_signing, commit)
+            await run_sync(action, *on)
         except RadarError as error:
-            self._failed["signing"] = (error, time.monotonic() + RETRY_AFTER)
+            self._failed[key] = (error, time.monotonic() + RETRY_AFTER)
             raise
-        self._signs = True
 
     def _raise_known(self, key: Hashable) -> None:
         error, until = self._failed.get(key, (None, 0))
@@ -240,9 +231,8 @@ class Line:
         tip = await run_sync(self.trunk.join, heads)
         results = await gate.run(tip, commands, base=heads.main)
         reds = not_passing(results)
-        excused = await gate.red_on(
-            heads.trunk, [command for command in reds if command != gate.check]
-        )
+        on_trunk = await gate.run(heads.trunk, [each for each in reds if each != gate.check])
+        excused = {command for command, check in on_trunk.items() if check.result == "fail"}
         records: list[Record] = [
             (None, "check" if command == gate.check else "recheck", check)
             for command, check in results.items()
@@ -273,12 +263,10 @@ class Line:
             last = await landings.last_landed(self.registry, self.project.name, 1)
             if not last:
                 return None
+            landed = last[0].landed or commit
             try:
-                self._raise_known(("push", remote))
-                await run_sync(self.trunk.push, remote, commit, last[0].landed or commit)
+                await self._try_seldom(("push", remote), self.trunk.push, remote, commit, landed)
             except RadarError as error:
-                if error is not self._failed.get(("push", remote), (None,))[0]:
-                    self._failed["push", remote] = (error, time.monotonic() + RETRY_AFTER)
                 return error
             self._pushed = (remote, commit)
         return None

@@ -41,19 +41,19 @@ class Integrator:
         line, waiting = self._branches.of(project), self._waiting[name]
         outages: dict[int, Outage] = {}
 
-        async def boarding() -> list[Task]:
+        async def may_land() -> list[Task]:
             found = await next_train.passengers(db, project, only)
             return [task for task in found if task.id not in outages]
 
         with suppress(ProjectPaused):
             moved = True
-            while moved and (ready := await boarding()):
+            while moved and (ready := await may_land()):
                 waiting.keep_if((await line.take_in(), project))
                 if not (new := waiting.new(ready)):
                     break
                 if only is None:
                     await next_train.wait_for_company(db, self._jobs, project, new[0])
-                    ready = await boarding()
+                    ready = await may_land()
                 gate = Gate(self._checker, line.trunk.store, project)
                 departure = _Departure(db, line, gate, waiting, await rechecked(db, project))
                 # Those that wait ride along, as two tasks may be needed to turn trunk green.

@@ -43,10 +43,8 @@ class Judgement:
     @property
     def reds(self) -> Results:
         """Members' own commands come first."""
-        excused = self.excused
-        return {
-            command: c for command, c in not_passing(self.results).items() if command not in excused
-        }
+        failed, excused = not_passing(self.results), self.excused
+        return {command: check for command, check in failed.items() if command not in excused}
 
     @property
     def is_green(self) -> bool:
@@ -58,9 +56,9 @@ class Judgement:
         return bool(self.reds) and self.reds.keys() <= self.red_on_trunk
 
     def purpose(self, command: GateCommand) -> Purpose:
-        return (
-            "post-merge" if command in self.own else "check" if command == self.check else "recheck"
-        )
+        if command in self.own:
+            return "post-merge"
+        return "check" if command == self.check else "recheck"
 
     def records(self) -> list[Record]:
         found: list[Record] = []
@@ -78,7 +76,7 @@ async def judge(db: Reader, gate: Gate, train: Train, landed: Sequence[Task]) ->
     check = gate.check if moves else None
     found = Judgement(train, by_command(train.members), by_command(standing), check, reverts)
     commands = [*found.own, *filter(None, [check]), *found.landed]
-    found.results = await gate.run(train.tip, commands, train.cars[-1].tree, base=train.base)
+    found.results = await gate.run(train.tip, commands, base=train.base)
     failed = [command for command, result in found.results.items() if result.result == "fail"]
     # A member's own command is never excused, and once one is red nothing else matters.
     if not any(command in found.own for command in failed):
@@ -100,11 +98,8 @@ async def _with_trunks_tests(db: Reader, gate: Gate, found: Judgement) -> list[G
     train = found.train
     # Verification has put each member's own command through this against its own changes.
     proven = found.own if len(train.cars) == 1 else ()
-    commands = [
-        command
-        for command in found.results
-        if command not in proven and command not in found.excused
-    ]
+    skipped = {*proven, *found.excused}
+    commands = [command for command in found.results if command not in skipped]
     if not commands:
         return []
     checker, git = gate.checker, gate.git

@@ -32,13 +32,11 @@ async def passengers(db: Registry, project: Project, only: Collection[int] | Non
         # What no attempt made is the user's own: a submission or a revert.
         is_unread = project.deliver == "review" and task.state is State.VERIFIED and task.attempt
         if bool(is_unread) != isinstance(task.hold, holds.Review):
-            async with db.transaction() as tx:
-                await landings.hold(tx, task, holds.Review() if is_unread else None)
+            await landings.hold(db, task, holds.Review() if is_unread else None)
         # A claim that trunk already does what an item asks for has nothing to land too early.
         is_early = not is_unread and task.waiting and task.commit_id != task.base
-        if is_early and task.reason != _EARLY:
-            async with db.transaction() as tx:
-                await landings.hold(tx, task, None, _EARLY)
+        if is_early:
+            await landings.hold(db, task, None, _EARLY)
         if not (is_unread or is_early) and (only is None or task.id in only):
             ready.append(task)
     return ready

@@ -61,39 +61,25 @@ class Gate:
         self._known[check.tree, command] = check
 
     async def run(
-        self,
-        commit: str,
-        commands: Collection[GateCommand],
-        tree: str | None = None,
-        *,
-        base: str | None = None,
+        self, commit: str, commands: Collection[GateCommand], *, base: str | None = None
     ) -> Results:
-        if commands and tree is None:
-            tree = await anyio.to_thread.run_sync(objects(self.git).tree_of, commit)
+        tree = await anyio.to_thread.run_sync(objects(self.git).tree_of, commit) if commands else ""
         results: Results = {}
 
         async def run_one(command: GateCommand) -> None:
+            env = json.loads(command.env)
             results[command] = await self.checker.run(
-                self.project,
-                commit,
-                command.script,
-                base=base,
-                env=json.loads(command.env),
-                setup=command.setup,
+                self.project, commit, command.script, base=base, env=env, setup=command.setup
             )
             self.remember(command, results[command])
 
         async with anyio.create_task_group() as group:
             for command in dict.fromkeys(commands):
-                if known := self._known.get((tree or "", command)):
+                if known := self._known.get((tree, command)):
                     results[command] = _as_of(known, commit)
                 else:
                     group.start_soon(run_one, command)
         return {command: results[command] for command in commands}
-
-    async def red_on(self, commit: str, commands: Collection[GateCommand]) -> set[GateCommand]:
-        results = await self.run(commit, commands)
-        return {command for command, check in results.items() if check.result == "fail"}
 
 
 def _as_of(check: Check, commit: str) -> Check:

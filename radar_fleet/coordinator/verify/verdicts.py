@@ -38,13 +38,18 @@ async def screened_out(tx: Transaction, task: Task, screened: Screened) -> None:
         await work.block(tx, task, holds.ScreenedFiles(list(screened.holds), why))
 
 
-async def changed_tests(tx: Transaction, task: Task, guarded: Guarded) -> None:
+async def not_held(tx: Transaction, task: Task, guarded: Guarded) -> Outage | None:
+    """A command that passed did not do so with the existing tests put back."""
+    if guarded.check.result == "error":
+        suspect = is_unexplained(guarded.check)
+        return await not_checked(tx, task, guarded.check, may_be_the_work=suspect)
     advice = (
         "\nExisting tests and their settings are put back before the command is run. Undo your"
         " changes to them. If the goal needs those changes, keep them, and the user is asked."
     )
     hold = holds.ChangedTests(guarded.paths, guarded.check.command)
     await _agent_then_user(tx, task, hold, advice, with_output("", guarded.check))
+    return None
 
 
 async def weakened_tests(tx: Transaction, task: Task, paths: list[str]) -> None:

@@ -1,7 +1,6 @@
 """Verifying a claim: screen the files, run the command on the exact commit, then guard it."""
 
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
 
 from anyio.to_thread import run_sync
 
@@ -18,14 +17,11 @@ from radar_fleet.gate.tampering.screening import screen
 from radar_fleet.gate.tampering.weakening import may_weaken
 from radar_fleet.model import Check, State, Task, candidate_ref
 from radar_fleet.registry import attempts, tasks, work
-from radar_fleet.registry.database import Transaction
 from radar_fleet.repo.globs import matcher
 from radar_fleet.repo.merge import with_files
 from radar_fleet.repo.objects import objects
 from radar_fleet.repo.store import store_of
 from radar_fleet.session import Session
-
-T = TypeVar("T")
 
 
 class Verifier:
@@ -73,16 +69,22 @@ class Verifier:
         given = await with_pinned(self._db, git, task.base, [task])
         filtered, held = await user_filters.filtered(self._db, git, task, given)
         if not (filtered and filtered.base and filtered.commit_id):
-            return None
+            return
         task, base, commit = filtered, filtered.base, filtered.commit_id
         change = Work(git, given, commit, task.accept)
         screened = await run_sync(screen, change, matcher(task.may_change), project.max_file_mb)
         screened = screened._replace(holds=held | screened.holds)
         if screened.holds or screened.debris:
-            return await self._conclude(task, verdicts.screened_out, screened)
+            async with self._db.transaction() as tx:
+                if now := await tasks.unchanged(tx, task):
+                    await verdicts.screened_out(tx, now, screened)
+            return
         if await self._proves_nothing(task, base):
             said = "The command passes without this work, so it proves nothing."
-            return await self._conclude(task, verdicts.send_back, said)
+            async with self._db.transaction() as tx:
+                if now := await tasks.unchanged(tx, task):
+                    await verdicts.send_back(tx, now, said)
+            return
 
         check, guarded = await self._run(project, task, commit, given), None
         may_be_the_work = False
@@ -103,16 +105,13 @@ class Verifier:
             if guarded:
                 await work.add_record(tx, project.name, task, "pristine", guarded.check)
             if (now := await tasks.unchanged(tx, task)) is None:
-                return None
+                return
             if check.result == "error":
                 outage = await verdicts.not_checked(tx, now, check, may_be_the_work=may_be_the_work)
             elif check.result == "fail":
                 await verdicts.red(tx, now, check)
-            elif guarded and guarded.check.result == "error":
-                suspect = verdicts.is_unexplained(guarded.check)
-                outage = await verdicts.not_checked(tx, now, guarded.check, may_be_the_work=suspect)
             elif guarded and not guarded.held:
-                await verdicts.changed_tests(tx, now, guarded)
+                outage = await verdicts.not_held(tx, now, guarded)
             elif weakened:
                 await verdicts.weakened_tests(tx, now, weakened)
             else:
@@ -122,14 +121,6 @@ class Verifier:
                 await work.verify(tx, now, record, found, review=project.deliver == "review")
         if outage:
             raise outage
-        return None
-
-    async def _conclude(
-        self, seen: Task, verdict: Callable[[Transaction, Task, T], Awaitable[None]], grounds: T
-    ) -> None:
-        async with self._db.transaction() as tx:
-            if task := await tasks.unchanged(tx, seen):
-                await verdict(tx, task, grounds)
 
     async def _run(
         self, project: Project, task: Task, commit: str, base: str | None = None
