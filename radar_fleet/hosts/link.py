@@ -85,10 +85,6 @@ class Link:
                     left[events[-1]["attempt"]] = events[-1]["seq"]
         return found
 
-    async def fetch(self, commits: Mapping[str, str], git: Git) -> None:
-        for attempt, commit in commits.items():
-            await self.fetch_snapshot(attempt, commit, git)
-
     async def fetch_snapshot(self, attempt: str, commit: str, git: Git) -> None:
         """Put the attempt's snapshot on the laptop's disk, checked, under its ref."""
         await transfer.fetch(self._channel, attempt, commit, git)

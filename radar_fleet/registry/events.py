@@ -54,15 +54,13 @@ async def since(db: Reader, start: float, *kinds: str) -> list[Row]:
     return await db.all(query, kinds, start)
 
 
-async def page(db: Reader, after: int | None, limit: int) -> list[Row]:
-    """The first events past the id `after`, or else the last. Oldest first."""
-    rows = await db.all(
+async def page(db: Reader, after: int, limit: int) -> list[Row]:
+    """The first events past the id `after`."""
+    return await db.all(
         f"SELECT events.id, at, events.kind, task, events.attempt, text, {TITLE} AS title"
-        " FROM events LEFT JOIN tasks ON tasks.id = task WHERE events.id > ?"
-        f" ORDER BY events.id {'DESC' if after is None else 'ASC'} LIMIT ?",
-        *(after or 0, limit),
+        " FROM events LEFT JOIN tasks ON tasks.id = task WHERE events.id > ? ORDER BY 1 LIMIT ?",
+        *(after, limit),
     )
-    return rows[::-1] if after is None else rows
 
 
 async def errors_of_last_run(db: Reader) -> list[str]:

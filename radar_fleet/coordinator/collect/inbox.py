@@ -133,7 +133,7 @@ class Inbox:
         task = await tasks.get(self._db, attempt.task)
         store = await self._store_of(task)
         try:
-            await link.fetch({attempt.id: commit}, store)
+            await link.fetch_snapshot(attempt.id, commit, store)
         except BadSnapshot as error:
             return error
         if not (ignored := task.options.ignored):

@@ -7,7 +7,7 @@ from anyio.to_thread import run_sync
 from radar_fleet.config import Config
 from radar_fleet.coordinator.dispatch.agent_terms import agent_spec, confinement
 from radar_fleet.coordinator.dispatch.brief import Story, write_brief
-from radar_fleet.gate.checks.checker import copied_files, project_env
+from radar_fleet.gate.checks.checkout import copied_files, project_env
 from radar_fleet.memory.notes import memory_folder
 from radar_fleet.memory.recall import recall
 from radar_fleet.model import Attempt, Task

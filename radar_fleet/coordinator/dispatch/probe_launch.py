@@ -10,7 +10,7 @@ from pathlib import Path
 from radar_fleet.config import Config, Host, Project
 from radar_fleet.coordinator.dispatch.agent_terms import confinement
 from radar_fleet.coordinator.dispatch.ladder import agent_order
-from radar_fleet.gate.checks.checker import copied_files, project_env
+from radar_fleet.gate.checks.checkout import copied_files, project_env
 from radar_fleet.hosts.link import Link
 from radar_fleet.protocol import AgentSpec, Event, HostFacts, Launch
 from radar_fleet.system.git import INTERNAL_IDENTITY, Git
