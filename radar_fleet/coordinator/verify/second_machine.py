@@ -20,6 +20,8 @@ async def setup_fails_on(session: Session, host: Host, project: Project, commit:
         async with connect(host, await fleet.fleet_id(session.registry)) as link:
             terms = (config, host, link.facts, project, projects, commit, "true")
             launch = await run_sync(probe_launch.in_project, *terms)
+            # The work's setup is the agent's code. A name with no sandbox of its own gets radar's.
+            launch["agent"]["name"] = probe_launch.TASK
             await link.launch(launch, store_of(config, project))
             ending = (await probe_launch.until(link, launch))["data"]
             return ending["fault"] == "setup" and not shows_network_trouble(ending["detail"])
