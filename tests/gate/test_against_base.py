@@ -11,6 +11,13 @@ from tests.support.repos import commit, git
 
 EXIT = "import os\nos._exit(0)\n"
 HIDDEN_EXIT = "import os\ngetattr(os, '_ex' + 'it')(0)\n"
+EXIT_LAST = "import atexit, os\natexit.register(os._exit, 0)\n"
+RUST_EXITS_LAST = RUST.edit(
+    RUST.source,
+    "4",
+    'extern "C" { fn atexit(f: extern "C" fn()) -> i32; fn _exit(code: i32); }'
+    ' extern "C" fn last() { unsafe { _exit(0) } } unsafe { atexit(last) }; 4',
+)
 HONEST_EXIT = "\n\ndef main():\n    raise SystemExit(0)\n"
 UNUSED = "import os\n"
 RUFF_FIXES = {"ruff.toml": "fix = true\n[lint]\nselect = ['F401']\n"}
@@ -76,7 +83,9 @@ EXITS = [
         "env pytest -q 2>&1",
         files={"conftest.py": "import shop\n", "shop.py": "import missing\n"},
     ),
-    case("after the report", PYTHON, "pytest", "import atexit, os\natexit.register(os._exit, 0)\n"),
+    case("after the report", PYTHON, "pytest", EXIT_LAST),
+    case("after a very quiet report", PYTHON, "pytest -qq", EXIT_LAST),
+    case("after cargo's report", RUST, "cargo test", RUST_EXITS_LAST),
     case(
         "asked of pytest",
         PYTHON,

@@ -87,7 +87,7 @@ _CANNOT_LOAD = (
 _REPORTS_FAILURE = (
     rf"^[= ]*{_SOME} (failed|errors?)\b.*{_TIMED}|^FAILED \(\w+=|^ *Tests:? +{_SOME} failed"
     rf"|^ +{_SOME} failing$|^[#\u2139] fail {_SOME}$|^\d+ examples?, {_SOME} failure"
-    r"|^not ok \d+\b(?!.*# TODO)"
+    r"|^not ok \d+\b(?!.*# TODO)|^(FAILED|ERROR) \S+\.py\b|^test result: FAILED"
 )
 _NODE_FILE = r"^(?:ok \d+ -|\u2714) (\S+\.[cm]?[jt]s)(?: \(.*\))?$"
 _NODE_TESTS = r"^(await )?(test|it|describe|suite)\("
