@@ -131,18 +131,18 @@ class TaskList(ScrollView, can_focus=True):
 
     def _row(self, task: Json, chosen: bool, width: int) -> Text:
         name = f" {task['id']:<{self.id_width}} "
-        room = max(width - len(name) - 13, 10)
+        space = max(width - len(name) - 13, 10)
         note = standing(task, self.now)
-        if room >= TITLE_LEAST + NOTE:
-            title = min(room - NOTE, TITLE_MOST)
+        if space >= TITLE_LEAST + NOTE:
+            title = min(space - NOTE, TITLE_MOST)
         else:
             # Only who works on it is worth room beside the title. The preview has the rest.
-            note = line(note.partition(" · ")[0], room // 2) if task["running"] else ""
-            title = room - cells(note) - 1
+            note = line(note.partition(" · ")[0], space // 2) if task["running"] else ""
+            title = space - cells(note) - 1
         return styled(
             ("▌" if chosen else " ", "accent"),
             (name, "muted"),
             toned(badge(task), 11),
             (set_cell_size(line(task["title"], title - 2), title), "bold" if chosen else ""),
-            (line(note, room - title), "muted"),
+            (line(note, space - title), "muted"),
         )

@@ -26,9 +26,9 @@ async def board(site: Site, request: Request) -> Response:
     db = site.session.registry
     shown = [group for group in GROUPS.values() if group.name != "cancelled"]
     columns = [(group, await group.page(db, CARDS)) for group in shown]
-    night = await timeline(db, await default_since(db))
-    chart = timeline_html(night, site.url("/tasks/{task}")) if night["lanes"] else ""
-    return await site.render("board.html", columns=columns, chart=chart, since=night["since"])
+    attempts = await timeline(db, await default_since(db))
+    chart = timeline_html(attempts, site.url("/tasks/{task}")) if attempts["lanes"] else ""
+    return await site.render("board.html", columns=columns, chart=chart, since=attempts["since"])
 
 
 async def task_list(site: Site, request: Request) -> Response:
