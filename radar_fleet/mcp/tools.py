@@ -195,8 +195,10 @@ async def list_tasks(
     found = await task_views.list_tasks(
         session.registry, states=[state] if state else (), project=project, limit=limit, recent=True
     )
+    # The list holds a question in full, but nothing of the work.
+    _tasks_shown.update({parse_task_id(t["id"]): t["seen"] for t in found if t["question"]})
     keys = ("id", "project", "title", "state", "attempts", "reason", "landed")
-    return [{key: task[key] for key in keys} for task in map(_showing, found)]
+    return [{key: task[key] for key in keys} for task in found]
 
 
 async def show_task(session: Session, task: TaskId) -> Json:

@@ -80,8 +80,23 @@ async def test_the_manager_answers_the_question_that_a_list_showed(fleet):
     async with connect(fleet) as manager:
         assert "no project shoop" in await manager.refused("list_tasks", project="shoop")
         assert "Question 1?" in str(await manager("list_tasks", project="shop"))
+        await manager("show_task", task="T1")
         night.move_on()
         assert STALE in await manager.refused("answer", task="T2", text="No")
+        await manager("list_tasks")
+        assert STALE in await manager.refused("close_task", task="T1", evidence="Listed")
+
+
+async def test_the_managers_new_goal_reaches_a_working_agent(fleet):
+    began = fleet.root / "began"
+    fleet.obedient()
+    fleet.new(f"do: echo old > a; touch {began}; sleep 600", "test -s a")
+    async with connect(fleet) as manager:
+        await manager("dispatch", task="T1")
+        fleet.wait(began.exists)
+        await manager("edit_task", task="T1", goal="do: echo new > a", reason="It changed")
+    fleet.run()
+    assert git(fleet.repo, "show", "main:a") == "new"
 
 
 async def test_an_open_prompt_does_not_accept_newer_work(fleet):

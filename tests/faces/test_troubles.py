@@ -28,9 +28,14 @@ async def test_an_outage_shows_on_every_face(fleet, index):  # noqa: F811
     assert fleet.json("verify", "T1", code=1)["result"] == "error"
 
 
-def test_lists_of_settings_say_when_the_file_has_lost_them(fleet):
+async def test_vanished_settings_show_on_every_face(fleet):
     fleet.project(check="make test")
     fleet.new("Count", "test -f n")
     (fleet.home / "config.toml").unlink()
     for group in ("project", "host"):
         assert "config.toml" in fleet.radar(group, "list").stderr
+    async with dashboard(fleet, size=(80, 24)) as user:
+        await user.sees("config.toml needs mending")
+    assert "config.toml needs mending" in Site(fleet).request("/").text
+    async with connect(fleet) as manager:
+        assert "config.toml" in (await manager("watch", task="T1"))["obstacles"][0]["title"]
