@@ -71,3 +71,13 @@ def test_integrate_lands_in_other_projects_while_one_has_an_outage(fleet):
     offline.unlink()
     fleet.radar("integrate")
     assert (history(fleet), outages(fleet)) == (["passed"], [])
+
+
+def test_a_revert_that_breaks_the_setup_waits_for_the_user_and_goes_to_no_agent(fleet):
+    on_local(fleet)
+    task(fleet, "echo extra > requirements.txt", "test -s requirements.txt")
+    fleet.run()
+    fleet.project(setup="test -s requirements.txt")
+    fleet.radar("task", "revert", "T1", code=None)
+    revert = fleet.show("T2")
+    assert (revert["state"], revert["hold"]["kind"]) == ("blocked", "revert_failed")

@@ -21,7 +21,7 @@ async def conflict(db: Registry, seen: Task, paths: Sequence[str]) -> None:
             if await tasks.strike(tx, task, "conflict") >= _AGAIN:
                 task = await tasks.update(tx, task, alone=sorted({*task.alone, *paths}))
             said = f"It conflicts with work that landed meanwhile, in {wording.some(paths)}."
-            await _turn_back(tx, task, "conflict", said, charge=False)
+            await verdicts.turn_back(tx, task, "conflict", said, charge=False)
 
 
 async def give_way(db: Registry, task: Task, first: int) -> None:
@@ -59,7 +59,7 @@ async def lone_member(db: Registry, seen: Task, judgement: Judgement) -> Outage 
         purpose = judgement.purpose(command)
         await work.add_record(tx, task.project, task, purpose, check)
         if check.result == "error":
-            suspect = command in judgement.set_up_only_on_trunk and not judgement.reverts
+            suspect = command in judgement.set_up_only_on_trunk
             return await verdicts.not_checked(tx, task, check, may_be_the_work=suspect)
         if purpose == "recheck":
             await _broke_landed_work(tx, task, judgement, command)
@@ -67,18 +67,8 @@ async def lone_member(db: Registry, seen: Task, judgement: Judgement) -> Outage 
             whose = "Its own command" if purpose == "post-merge" else "The project's check"
             script = wording.quoted_command(command.script)
             said = f"{whose} {script} fails once the work is merged into trunk."
-            await _turn_back(tx, task, RED, verdicts.with_output(said, check), charge=True)
+            await verdicts.turn_back(tx, task, RED, verdicts.with_output(said, check), charge=True)
     return None
-
-
-async def _turn_back(
-    tx: Transaction, task: Task, outcome: str, failure: str, *, charge: bool
-) -> None:
-    if await landings.reverted_by(tx, [task]):
-        # A revert's own command says nothing, so no agent could be held to it.
-        await work.block(tx, task, holds.RevertFailed(failure.partition("\n")[0]), State.CLAIMED)
-    else:
-        await work.send_back(tx, task, outcome, failure, charge=charge)
 
 
 async def _broke_landed_work(

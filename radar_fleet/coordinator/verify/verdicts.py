@@ -6,7 +6,7 @@ from radar_fleet.gate.checks.network_errors import shows_network_trouble
 from radar_fleet.gate.tampering.pristine import Guarded
 from radar_fleet.gate.tampering.screening import Screened
 from radar_fleet.model import Check, State, Task, holds
-from radar_fleet.registry import attempts, tasks, work
+from radar_fleet.registry import attempts, landings, tasks, work
 from radar_fleet.registry.database import Transaction
 
 _SETUP_RETURNS = 2  # for a setup that the work may have broken; after those, the agent is not asked
@@ -26,7 +26,17 @@ async def send_back(tx: Transaction, task: Task, failure: str) -> None:
     if task.checkpoint and task.attempt:
         detail = (await attempts.get(tx, task.attempt)).detail
         outcome, failure = None, f"{detail or 'The agent did not finish.'} {failure}"
-    await work.send_back(tx, task, outcome, failure, charge=await attempts.answers_for(tx, task))
+    await turn_back(tx, task, outcome, failure, charge=await attempts.answers_for(tx, task))
+
+
+async def turn_back(
+    tx: Transaction, task: Task, outcome: str | None, failure: str, *, charge: bool
+) -> None:
+    if await landings.reverted_by(tx, [task]):
+        # A revert's own command says nothing, so no agent could be held to it.
+        await work.block(tx, task, holds.RevertFailed(failure.partition("\n")[0]), State.CLAIMED)
+    else:
+        await work.send_back(tx, task, outcome, failure, charge=charge)
 
 
 async def screened_out(tx: Transaction, task: Task, screened: Screened) -> None:
@@ -90,7 +100,7 @@ async def not_checked(
         await work.block(tx, task, hold, resume=State.CLAIMED)
     elif may_be_the_work and await tasks.strike(tx, task, "setup") <= _SETUP_RETURNS:
         said = "The project's setup fails with this work, and passes without it."
-        await work.send_back(tx, task, "fault", f"{said}\n\n{check.output}", charge=False)
+        await turn_back(tx, task, "fault", f"{said}\n\n{check.output}", charge=False)
     else:
         return (UnexplainedOutage if is_unexplained(check) else Outage)(wording.finding(hold))
     return None
