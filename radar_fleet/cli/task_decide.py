@@ -9,7 +9,7 @@ from radar_fleet.cli.task_new import After, Agent, Lock, MayChange, Model, With
 from radar_fleet.errors import UsageError
 from radar_fleet.model import State, parse_task_id
 from radar_fleet.operations import decide
-from radar_fleet.registry.coordinator_lock import driver_pid
+from radar_fleet.registry.coordinator_lock import coordinator_pid
 from radar_fleet.session import Session
 from radar_fleet.views.task_objects import label, task_object
 
@@ -127,7 +127,7 @@ def _tell(session: Session, decided: decide.Decided, as_json: bool) -> None:
     said = f"{task.name} is {label(task)}."
     if told["fix"]:
         said += f" Next: {told['fix']}"
-    elif not task.finished and not driver_pid(session.config.home):
+    elif not task.finished and not coordinator_pid(session.config.home):
         said += f" Next: radar {'integrate' if task.state is State.DONE else 'run'}"
     warn_of(warnings)
     emit(told, as_json, said)

@@ -8,7 +8,7 @@ from typer import Option
 from radar_fleet.cli.common import Json, ProjectName, emit, or_stdin, warn_of
 from radar_fleet.model import NewTask, parse_task_id
 from radar_fleet.operations import opening
-from radar_fleet.registry.coordinator_lock import driver_pid
+from radar_fleet.registry.coordinator_lock import coordinator_pid
 from radar_fleet.session import Session
 from radar_fleet.views.task_objects import task_object
 
@@ -64,5 +64,5 @@ async def new(
     files = [file.absolute() for file in with_files or ()]
     task, warnings = await opening.open_task(session, wanted, files)
     warn_of(warnings)
-    then = "The run takes it up." if driver_pid(session.config.home) else "Next: radar run"
+    then = "The run takes it up." if coordinator_pid(session.config.home) else "Next: radar run"
     emit(task_object(task), as_json, f"{task.name} is open in {task.project}. {then}")

@@ -13,7 +13,7 @@ from radar_fleet.operations import runs
 from radar_fleet.operations.doctor.laptop_checks import require_laptop
 from radar_fleet.operations.opening import check_agent
 from radar_fleet.registry import tasks as stored
-from radar_fleet.registry.coordinator_lock import driver_pid
+from radar_fleet.registry.coordinator_lock import coordinator_pid
 from radar_fleet.registry.events import changes
 from radar_fleet.session import Session
 
@@ -65,7 +65,7 @@ async def collect_garbage(session: Session) -> Json:
 
 async def ensure_run(session: Session) -> Json:
     """Start a run in the background, unless one is under way."""
-    if driver_pid(session.config.home):
+    if coordinator_pid(session.config.home):
         return {"message": "A run is under way, and takes up new tasks by itself."}
     warnings = await runs.check(session, watch=False)
     started = await runs.detach(session.config, watch=False, until=None)
@@ -84,7 +84,7 @@ async def wait_for(session: Session, task: int, seconds: float) -> None:
 
 
 async def _will_move(session: Session, task: int) -> bool:
-    is_running = driver_pid(session.config.home) is not None
+    is_running = coordinator_pid(session.config.home) is not None
     now = await stored.get(session.registry, task)
     if is_running:
         in_review = (await session.project(now.project)).deliver == "review"

@@ -7,7 +7,7 @@ from radar_fleet.errors import Refused
 from radar_fleet.model import State, Task, holds
 from radar_fleet.model.transitions import Transition
 from radar_fleet.registry import attempts, decisions, fleet, pauses, tasks, work
-from radar_fleet.registry.coordinator_lock import driver_pid
+from radar_fleet.registry.coordinator_lock import coordinator_pid
 from radar_fleet.registry.database import Transaction
 from radar_fleet.session import Session
 from radar_fleet.wording import some
@@ -88,7 +88,7 @@ async def go(session: Session, number: int | None = None) -> dict[str, Any]:
     said = [f"Can continue: {some(names, _LISTED)}." if names else "No task is ready to continue."]
     if latch:
         said.append("STOP is still set; `radar go` lifts it.")
-    elif names and not driver_pid(session.config.home):
+    elif names and not coordinator_pid(session.config.home):
         said.append("Next: radar run")
     return {"stop": latch, "can_continue": names, "text": "\n".join(said)}
 

@@ -15,7 +15,7 @@ from radar_fleet.coordinator.ipc import request
 from radar_fleet.errors import RadarError, UsageError
 from radar_fleet.operations.doctor.laptop_checks import require_laptop
 from radar_fleet.registry import fleet
-from radar_fleet.registry.coordinator_lock import driver_pid
+from radar_fleet.registry.coordinator_lock import coordinator_pid
 from radar_fleet.session import Session
 
 _LOG_LIMIT = 10 << 20  # bytes, after which the next detached run starts a new one
@@ -66,9 +66,9 @@ async def detach(config: Config, watch: bool, until: float | None) -> dict[str, 
         process = subprocess.Popen(
             argv, stdin=subprocess.DEVNULL, stdout=output, stderr=output, start_new_session=True
         )
-    while process.poll() is None and not driver_pid(config.home):
+    while process.poll() is None and not coordinator_pid(config.home):
         await anyio.sleep(0.02)
     if process.returncode in (1, 2):
         said = log.read_bytes()[before:].decode(errors="replace").strip()
         raise RadarError(said.removeprefix("radar: "))
-    return {"pid": process.pid, "driver": driver_pid(config.home), "log": str(log)}
+    return {"pid": process.pid, "driver": coordinator_pid(config.home), "log": str(log)}

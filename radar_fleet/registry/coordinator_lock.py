@@ -47,7 +47,7 @@ def take(home: Path) -> Iterator[bool]:
             _held.discard(home)
 
 
-def driver_pid(home: Path) -> int | None:
+def coordinator_pid(home: Path) -> int | None:
     """The coordinator's process. Asking takes no lock."""
     # Closing any descriptor of the file would release this process's own lock.
     if home in _held:

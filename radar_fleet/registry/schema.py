@@ -8,7 +8,7 @@ from pathlib import Path
 import aiosqlite
 
 from radar_fleet.errors import RadarError
-from radar_fleet.registry.coordinator_lock import driver_pid
+from radar_fleet.registry.coordinator_lock import coordinator_pid
 
 APPLICATION_ID = 0x52414452  # "RADR"
 MIGRATIONS = Path(__file__).with_name("migrations")
@@ -26,7 +26,7 @@ async def prepare(connection: aiosqlite.Connection, path: Path) -> None:
         fcntl.flock(lock, fcntl.LOCK_EX)
         version = await _version(connection, path, len(scripts))
         if 0 < version < len(scripts):
-            if pid := driver_pid(path.parent):
+            if pid := coordinator_pid(path.parent):
                 raise RadarError(
                     f"An older radar (process {pid}) is still running with {path}.",
                     f"End it with `kill {pid}`, or stop its service. Its agents work on.",

@@ -7,7 +7,7 @@ import anyio
 from radar_fleet.model import Attempt, State
 from radar_fleet.operations.inspect_attempt import link_to
 from radar_fleet.registry import agent_steps, attempts, tasks
-from radar_fleet.registry.coordinator_lock import driver_pid
+from radar_fleet.registry.coordinator_lock import coordinator_pid
 from radar_fleet.registry.events import changes
 from radar_fleet.session import Session
 from radar_fleet.views import Json
@@ -34,7 +34,7 @@ async def attempts_of(
         while later := [each for each in await attempts.of_task(db, task_id) if each.fence > fence]:
             fence = later[0].fence
             yield later[0]
-        is_run = driver_pid(session.config.home)
+        is_run = coordinator_pid(session.config.home)
         task = await tasks.get(db, task_id)
         rests = task.state not in _MOVING or (task.fence and not is_run)
         if not follow or (rests and task.fence <= max(fence, 0)):
@@ -47,7 +47,9 @@ async def step_stream(
     """Batches of steps. With no coordinator to bring the latest in, they come from the host."""
     db, seq = session.registry, 0
     async for _ in changes(db, at_least=1):
-        is_run = driver_pid(session.config.home)  # first, as one that leaves has stored all it had
+        is_run = coordinator_pid(
+            session.config.home
+        )  # first, as one that leaves has stored all it had
         attempt = await attempts.get(db, attempt.id)
         while rows := await agent_steps.after(db, attempt.id, seq, BATCH):
             seq = rows[-1]["seq"]

@@ -7,7 +7,7 @@ from radar_fleet import wording
 from radar_fleet.errors import RadarError
 from radar_fleet.model import Task, holds, task_name
 from radar_fleet.registry import events, fleet, outages, pauses, waiting
-from radar_fleet.registry.coordinator_lock import driver_pid
+from radar_fleet.registry.coordinator_lock import coordinator_pid
 from radar_fleet.registry.database import Reader
 from radar_fleet.registry.tally import unfinished
 from radar_fleet.session import Session
@@ -43,7 +43,7 @@ async def needs_you(
 ) -> Json:
     """The most urgent `limit` needs of tasks, all those of the fleet, and what to run next."""
     db = session.registry
-    latch, is_run = await fleet.latch(db), driver_pid(session.config.home) is not None
+    latch, is_run = await fleet.latch(db), coordinator_pid(session.config.home) is not None
     of_tasks, totals = await _of_tasks(session, counts, latch, -1 if limit is None else limit)
     stalls = [_stall(attempt) for attempt in running if attempt["stalled"]]
     listed = [*stalls, *of_tasks][:limit]

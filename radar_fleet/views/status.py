@@ -5,7 +5,7 @@ from collections import Counter
 
 from radar_fleet.model import Pause, Resource
 from radar_fleet.registry import fleet, pauses
-from radar_fleet.registry.coordinator_lock import driver_pid
+from radar_fleet.registry.coordinator_lock import coordinator_pid
 from radar_fleet.registry.tally import headline, tally
 from radar_fleet.session import Session
 from radar_fleet.views import Json
@@ -21,7 +21,7 @@ async def overview(session: Session, since: float | None, limit: int | None) -> 
     counts = await tally(db, since)
     live = list((await running(db)).values())
     latch, tick_at = await fleet.latch(db), await fleet.last_tick(db)
-    pid = driver_pid(session.config.home)
+    pid = coordinator_pid(session.config.home)
     return {
         "now": time.time(),
         "headline": headline(counts),

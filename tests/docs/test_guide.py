@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from radar_fleet.registry.coordinator_lock import driver_pid
+from radar_fleet.registry.coordinator_lock import coordinator_pid
 from tests.support.repos import commit, git, write
 
 GUIDE = Path(__file__).parents[2] / "docs" / "guide.md"
@@ -39,7 +39,7 @@ def test_the_guide_works_from_top_to_bottom(fleet, sshd):
         options = {"cwd": fleet.repo, "env": fleet.env, "capture_output": True, "text": True}
         done = subprocess.run(["bash", "-exc", block], stdin=subprocess.DEVNULL, **options)
         assert done.returncode == 0, done.stdout + done.stderr
-        fleet.wait(lambda: not driver_pid(fleet.home))
+        fleet.wait(lambda: not coordinator_pid(fleet.home))
         shown += done.stdout
 
     assert "2 of 3 landed" in shown

@@ -16,7 +16,7 @@ from radar_fleet.operations.doctor.laptop_checks import LAPTOP, Finding
 from radar_fleet.operations.hosts import named
 from radar_fleet.operations.projects import choose_project
 from radar_fleet.registry import fleet, pauses
-from radar_fleet.registry.coordinator_lock import driver_pid
+from radar_fleet.registry.coordinator_lock import coordinator_pid
 from radar_fleet.repo.store import store_of
 from radar_fleet.session import Session
 
@@ -61,7 +61,7 @@ async def check_everything(
 
 async def remember(session: Session, check: HostCheck) -> None:
     """For `host list` and `status`. A running coordinator knows better."""
-    if driver_pid(session.config.home):
+    if coordinator_pid(session.config.home):
         return
     async with session.registry.transaction() as tx:
         if check.facts:
