@@ -1,7 +1,7 @@
 """Which task each item of a feature list became, and what importing a list asks of tasks."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -64,12 +64,6 @@ async def mark_written(tx: Transaction, items: Iterable[StaleItem]) -> None:
     """One that has changed again meanwhile stays stale."""
     update = "UPDATE list_items SET stale = 0 WHERE task = ? AND stale = ?"
     await tx.execute_many(update, ((item.task.id, item.changes) for item in items))
-
-
-async def count_verified(db: Reader, ids: Sequence[int]) -> int:
-    """How many of these tasks have passed on trunk. No file's word counts."""
-    sql = "SELECT count(landed) FROM tasks WHERE id IN (SELECT value FROM json_each(?))"
-    return int(await db.value(sql, ids))
 
 
 async def last_task(db: Reader) -> int:
