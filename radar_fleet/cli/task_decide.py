@@ -11,7 +11,7 @@ from radar_fleet.model import State, parse_task_id
 from radar_fleet.operations import decide
 from radar_fleet.registry.coordinator_lock import coordinator_pid
 from radar_fleet.session import Session
-from radar_fleet.views.task_objects import label, task_object
+from radar_fleet.views.task_objects import task_object
 
 Seen = Annotated[
     str | None, Option(metavar="TOKEN", help="Refuse if the task has changed since it showed this.")
@@ -124,7 +124,8 @@ async def done(
 def _tell(session: Session, decided: decide.Decided, as_json: bool) -> None:
     task, warnings = decided
     told = task_object(task)
-    said = f"{task.name} is {label(task)}."
+    state = "waiting for an answer" if told["label"] == "question" else told["label"]
+    said = f"{task.name} is {state}."
     if told["fix"]:
         said += f" Next: {told['fix']}"
     elif not task.finished and not coordinator_pid(session.config.home):

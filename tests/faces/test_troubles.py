@@ -39,3 +39,23 @@ async def test_vanished_settings_show_on_every_face(fleet):
     assert "config.toml needs mending" in Site(fleet).request("/").text
     async with connect(fleet) as manager:
         assert "config.toml" in (await manager("watch", task="T1"))["obstacles"][0]["title"]
+
+
+def test_an_edit_says_that_a_question_is_still_open(fleet):
+    fleet.obedient()
+    fleet.new("do: radar ask Which", "test -f never")
+    fleet.run(code=3)
+    assert (
+        "T1 is waiting for an answer." in fleet.radar("task", "edit", "T1", "--priority", 1).stdout
+    )
+
+
+def test_the_board_offers_no_sentence_as_a_command(fleet):
+    fleet.obedient()
+    fleet.new("do: echo theirs > a", "test -s a")
+    (fleet.repo / "a").write_text("mine")
+    fleet.run(code=3)
+    (need,) = fleet.json("status")["needs_you"]
+    assert not need["fix_is_command"]
+    needs = Site(fleet).request("/").text.partition('id="needs"')[2]
+    assert (needs.count('class="reason"'), needs.count('class="command"')) == (2, 0)
