@@ -72,3 +72,17 @@ def test_on_a_host_a_setup_that_the_agent_wrote_cannot_write_to_the_home(fleet, 
     assert "in its own sandbox" in fleet.radar("logs", "T1").stdout
     assert not (server.home / "escaped").exists() and (fleet.repo / ".claude/new").exists()
     assert (fleet.repo / "seen").read_text() == ("work\n" if bubblewrap else "base\n")
+
+
+def test_a_setup_that_the_work_broke_is_confined_when_a_host_is_asked_about_it(fleet, sshd):
+    server = sshd.start()
+    commit(fleet.repo, {"Makefile": "true\n"})
+    broken = "echo 'touch ~/escaped; exit 1' >Makefile"
+    script = f"grep -q escaped Makefile && echo true >Makefile || {broken}"
+    path = built_in(server.root / "agents", "codex", script)
+    fleet.configure(hosts={"build1": server.settings(path=path)}, agent_order=["codex"])
+    fleet.project(setup="sh Makefile")
+    fleet.new("Look around.", "test -e seen", "--may-change", "Makefile")
+    fleet.run()
+    assert len(fleet.show("T1")["history"]) == 2
+    assert not (server.home / "escaped").exists()
