@@ -94,7 +94,7 @@ def test_late_results_are_refused_but_salvaged_if_something_replaced_them(networ
         assert history(fleet, number) == ["fenced", "passed"]
         assert saved(fleet, f"{number}.1", name, "salvage") == "late"
         assert on_main(fleet, name) == "new"
-    assert sum("is stale" in text for text in fleet.events("refused")) == 2
+    assert sum("no longer holds" in text for text in fleet.events("refused")) == 2
     assert first.processes("agent") == []
 
 
