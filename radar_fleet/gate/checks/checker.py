@@ -14,7 +14,6 @@ from anyio.to_thread import run_sync
 from radar_fleet.config import Config, Project
 from radar_fleet.errors import GitError, Outage
 from radar_fleet.gate.checks.check_run import Observed, Order, ProjectChecks, bounded
-from radar_fleet.gate.checks.checkout import copied_files, project_env
 from radar_fleet.gate.checks.comparison import Comparison
 from radar_fleet.gate.checks.recent_runs import RecentRuns
 from radar_fleet.gate.checks.slots import Need, Slots
@@ -22,8 +21,6 @@ from radar_fleet.model import Check
 from radar_fleet.repo import objects
 from radar_fleet.repo.store import store_of
 from radar_fleet.system.files import remove_tree
-
-__all__ = ["Checker", "copied_files", "project_env", "remove_trees"]
 
 FOLDER = "checks"
 
