@@ -15,7 +15,7 @@ _RULES = struct.pack("QQQ", 0, 0, 1)  # none on files or ports, and a scope for 
 
 
 def closer(program: str) -> Callable[[], None] | None:
-    """What to call between the fork and the start of `program`. It works from Linux 6.12 on."""
+    """What to call in the thread or the fork that starts `program`. It works from Linux 6.12 on."""
     if os.path.exists(program) and os.stat(program).st_mode & stat.S_ISUID:
         return None  # Landlock would take away the privileges that such a bubblewrap needs
     libc = ctypes.CDLL(None)
@@ -26,5 +26,6 @@ def closer(program: str) -> Callable[[], None] | None:
         if ruleset >= 0:
             prctl(_NO_NEW_PRIVILEGES, *map(long, (1, 0, 0, 0)))
             syscall(long(_RESTRICT_SELF), long(ruleset), long(0))
+            os.close(ruleset)
 
     return close

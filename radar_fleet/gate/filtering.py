@@ -2,7 +2,7 @@
 
 import posixpath
 from collections.abc import Callable
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from radar_fleet.errors import RadarError
@@ -38,12 +38,33 @@ def apply_filters(
     if work.is_users:
         store.run("update-ref", work.ref, work.commit)
         return Filtered(work.commit, {})
+    if not _may_have_filters(store, work):
+        return Filtered(work.commit, {})
     with filters_of(checkout, store.objects) as filters:
         job = _Filtering(store, filters, work)
         holds = job.steering() | job.moved_out()
         if held := {path: why for path, why in holds.items() if not is_free(path)}:
             return Filtered(work.commit, held)
         return job.cleaned()
+
+
+def _may_have_filters(store: Store, work: Unfiltered) -> bool:
+    """Most repositories have none, and asking git for attributes reads a whole tree."""
+    read = objects(store)
+    paths = [PurePosixPath(change.path) for change in read.changes(work.given, work.commit)]
+    files = {
+        "/".join((*folder.parts, ".gitattributes")) for path in paths for folder in path.parents
+    }
+    texts = (read.text(read.find(c, file)) for c in (work.given, work.commit) for file in files)
+    if any(map(_sets_attributes, map(str, paths))) or any("filter" in text for text in texts):
+        return True
+    status = store.checkout.run("config", "--get-regexp", r"^filter\.", check=False).returncode
+    return status != 1 or not (store.project.path / ".git").exists()  # or it is away just now
+
+
+def may_change_filters(store: Store, old: str, new: str) -> bool:
+    """Whether attributes change between two commits, or a file may have moved."""
+    return any(_sets_attributes(c.path) or not c.new for c in objects(store).changes(old, new))
 
 
 def is_outdated(

@@ -1,6 +1,8 @@
 """What is no part of an agent's work: its edits to a feature list, and what the user ignores."""
 
+import functools
 import os
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -10,16 +12,23 @@ from radar_fleet.repo.objects import objects
 from radar_fleet.system.git import Git
 
 
-def personal_ignores(git: Git) -> list[str]:
+def personal_ignores(checkout: Path) -> list[str]:
     """The user's ignore patterns that no commit carries, weakest first."""
+    lines: list[str] = []
+    for file in _ignore_files(checkout, int(time.monotonic())):
+        with suppress(OSError):
+            lines += file.read_text("utf-8-sig", errors="replace").splitlines()
+    return [line for line in lines if line and not line.startswith("#")]
+
+
+@functools.lru_cache(maxsize=8)
+def _ignore_files(checkout: Path, second: int) -> list[Path]:
+    """A burst of launches asks git once."""
+    git = Git(checkout)
     named = git.run("config", "--path", "core.excludesFile", check=False).stdout.rstrip(b"\n")
     settings = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
     own = git.text("rev-parse", "--git-path", "info/exclude")
-    lines: list[str] = []
-    for file in (os.fsdecode(named) or settings / "git/ignore", own):
-        with suppress(OSError):
-            lines += (git.path / file).read_text("utf-8-sig", errors="replace").splitlines()
-    return [line for line in lines if line and not line.startswith("#")]
+    return [checkout / (os.fsdecode(named) or settings / "git/ignore"), checkout / own]
 
 
 def without_edits(git: Git, base: str, commit: str, paths: Sequence[str], ref: str) -> str | None:

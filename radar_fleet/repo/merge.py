@@ -33,11 +33,12 @@ def merge(git: Git, ours: str, theirs: str) -> Merged:
     return Merged(tree, paths or (["."] if done.returncode else []))
 
 
-def apply(git: Git, commit: str, onto: str) -> Merged:
+def apply(git: Git, commit: str, onto: str, *, holds_base: bool = False) -> Merged:
     """The tree of `onto` with the change that `commit` made to its parent, and nothing else."""
-    base, tree = git.text("rev-parse", f"{commit}^", f"{commit}^{{tree}}").split()
-    if base == onto:
-        return Merged(tree, [])
+    if (base := objects(git).parent_of(commit)) == onto:
+        return Merged(objects(git).tree_of(commit), [])
+    if holds_base:
+        return merge(git, onto, commit)
     # A plain merge would bring back any commits that the user dropped. Before 2.40 git cannot be
     # told the merge base, so `onto` is given the parent that makes it so.
     return merge(git, git.commit_tree(f"{onto}^{{tree}}", base, "The new base"), commit)
@@ -47,7 +48,7 @@ def rebase(git: Git, commit: str, onto: str) -> Rebased:
     """A one-commit snapshot as one internal commit on `onto`, with markers where it conflicts."""
     if git.is_ancestor(commit, onto):
         return Rebased(onto, [])
-    if git.resolve(f"{commit}^") == onto:
+    if objects(git).parent_of(commit) == onto:
         return Rebased(commit, [])
     tree, conflicts = apply(git, commit, onto)
     return Rebased(git.commit_tree(tree, onto, "Carry the work to a new base"), conflicts)

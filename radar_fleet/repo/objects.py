@@ -34,7 +34,7 @@ class Objects:
         self._lock = threading.RLock()
         # Ids name what never changes, and each step of the gate asks about the same few.
         self._entries = functools.lru_cache(maxsize=512)(self._read_tree)
-        self.changes = functools.lru_cache(maxsize=32)(self._compare)
+        self.changes = functools.lru_cache(maxsize=256)(self._compare)
 
     def _ask(self, verb: str, name: str) -> tuple[str, int, bytes]:
         with self._lock:
@@ -66,6 +66,9 @@ class Objects:
 
     def tree_of(self, commit: str) -> str:
         return self._ask("info", f"{commit}^{{tree}}")[0]
+
+    def parent_of(self, commit: str) -> str:
+        return self._ask("info", f"{commit}^")[0]
 
     def size(self, oid: str) -> int:
         return self._ask("info", oid)[1]

@@ -49,16 +49,19 @@ def build(
     """A task that conflicts only with a car ahead of it is left out, as that car may not land."""
     train = Train(base, [], [], [])
     base_tree = objects(git).tree_of(base)
+    commits = [task.commit_id for task in tasks if task.commit_id]
+    not_on_trunk = set(git.text("rev-list", f"^{base}", *commits).split())
     for task in tasks:
         parent, below = train.tip, train.cars[-1].tree if train.cars else base_tree
         work = task.commit_id
-        if work is None or work == task.base or git.is_ancestor(work, base):
+        if work is None or work == task.base or work not in not_on_trunk:
             train.cars.append(Car(task, parent, parent, below))
             continue
         if (first := goes_first(git, task, reserved)) is not None:
             train.held.append((task, first))
             continue
-        tree, conflicts = merge.apply(git, work, parent)
+        holds_base = objects(git).parent_of(work) not in not_on_trunk
+        tree, conflicts = merge.apply(git, work, parent, holds_base=holds_base)
         if not conflicts:
             commit = identity.commit(tree, [parent], message(task, registry))
             train.cars.append(Car(task, parent, commit, tree))

@@ -175,7 +175,7 @@ class _Keeper:
         # An install names its tree and its home, so one made in the sandbox is of no use outside.
         env = launch["env"] | ({"sandbox": str(self.sandbox.root)} if self.sandbox else {})
         provision = Provision(tree.git, tree.provisions, launch["setup"], env, files)
-        tree.clean(provision.kept)
+        tree.clean(commit, provision.kept)
         if self.sandbox and not tree.provisions.exists():
             self.sandbox.forget_setup()
         tree.give_repository({**self.record, "start": commit})

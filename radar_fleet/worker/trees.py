@@ -145,7 +145,7 @@ class Tree:
         self.cache.lend(self.own_git_dir)
         self.git.run("read-tree", "--reset", "-u", commit)
 
-    def clean(self, kept: Sequence[str]) -> None:
+    def clean(self, commit: str, kept: Sequence[str]) -> None:
         """Remove all that is neither tracked nor in `kept`, ignored or not."""
         args = ("clean", "-qffdx", *(f"--exclude={exactly(path)}" for path in kept))
         if self.git.run(*args, check=False).returncode:
@@ -153,8 +153,7 @@ class Tree:
                 os.chmod(folder, os.stat(folder).st_mode | 0o700)
             self.git.run(*args)
         # git does not see a .git in a folder that it tracks.
-        tracked = self.git.text("write-tree")
-        for folder in self.git.paths("ls-tree", "-r", "-d", "-z", "--name-only", tracked):
+        for folder in self.git.paths("ls-tree", "-r", "-d", "-z", "--name-only", commit):
             if os.path.lexists(self.path / folder / ".git"):
                 remove_tree(self.path / folder / ".git")
 

@@ -66,7 +66,7 @@ async def describe(session: Session, attempt: Attempt) -> tuple[Launch, Git]:
         setup=task.options.setup or project.setup,
         env=env,
         files={path: base64.b64encode(data).decode() for path, data in files.items()},
-        ignores=await run_sync(personal_ignores, Git(project.path)),
+        ignores=await run_sync(personal_ignores, project.path),
         secrets=secrets,
         deadline=task.options.deadline or config.deadline,
         stall_after=config.stall_after,

@@ -2,7 +2,13 @@
 
 from anyio.to_thread import run_sync
 
-from radar_fleet.gate.filtering import Unfilterable, Unfiltered, apply_filters, is_outdated
+from radar_fleet.gate.filtering import (
+    Unfilterable,
+    Unfiltered,
+    apply_filters,
+    is_outdated,
+    may_change_filters,
+)
 from radar_fleet.model import State, Task, candidate_ref, holds
 from radar_fleet.registry import tasks, work
 from radar_fleet.registry.database import Registry
@@ -43,6 +49,10 @@ async def filtered(
 
 async def turn_back_outdated(db: Registry, store: Store, train: Train) -> bool:
     """Send back the first work whose files need other filters on trunk. False if none does."""
+    made = [(task.base, task.commit_id) for task in train.members if task.base and task.commit_id]
+    since = {*made, *((base, train.base) for base, _ in made)}
+    if not await run_sync(lambda: any(may_change_filters(store, *pair) for pair in since)):
+        return False
     for task, parent, commit, _ in train.cars:
         if not (task.attempt and task.base and task.commit_id):
             continue

@@ -5,6 +5,7 @@ import shutil
 import stat
 import subprocess
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from radar_fleet.repo.objects import objects
 from radar_fleet.system.files import remove_tree
 from radar_fleet.system.git import Git
 
+_SMALL_INDEX = 32_000  # bytes, some 300 files: up to here a walk is cheaper than starting `find`
 _CONFIG = "[core]\n\trepositoryformatversion = 0\n"
 # Read as the system's settings, so that it also holds in repositories that tests make.
 _DEFAULTS = """[include]
@@ -108,6 +110,8 @@ class CheckTree:
             return [self.path]
 
     def _written(self) -> list[Path]:
+        if self._index.stat().st_size < _SMALL_INDEX:
+            return list(_newer(str(self.path), self._seal.stat().st_mtime_ns))
         argv = ["find", str(self.path), "-cnewer", str(self._seal), "-print0"]
         listed = subprocess.run(argv, capture_output=True, check=True).stdout
         return [Path(name) for name in os.fsdecode(listed).split("\0")[:-1]]
@@ -124,6 +128,13 @@ class CheckTree:
         remove_tree(self.path)
         self.path.mkdir(parents=True)
         _make_repository(self._index.parent, {"HEAD": "ref: refs/heads/none"})
+
+
+def _newer(path: str, than: int) -> Iterator[Path]:
+    if (status := os.lstat(path)).st_ctime_ns > than:
+        yield Path(path)
+    for name in os.listdir(path) if stat.S_ISDIR(status.st_mode) else ():
+        yield from _newer(f"{path}/{name}", than)
 
 
 def _make_repository(folder: Path, files: dict[str, str]) -> None:

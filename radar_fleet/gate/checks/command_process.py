@@ -7,6 +7,7 @@ import signal
 import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -40,9 +41,14 @@ def run(
     status, report = os.pipe()
     if folder is None:
         argv = [argv[0], "--json-status-fd", str(report), *argv[1:]]
-    with open(status, "rb") as statuses:
+    # Closing sockets binds a thread for good, and the sandbox dies with the thread that started it.
+    starter = ThreadPoolExecutor(
+        1, initializer=None if folder else abstract_sockets.closer(argv[0])
+    )
+    with starter, open(status, "rb") as statuses:
         try:
-            process = subprocess.Popen(
+            process = starter.submit(
+                subprocess.Popen,
                 argv,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
@@ -52,8 +58,7 @@ def run(
                 env=env,
                 pass_fds=() if folder else (report,),
                 start_new_session=True,
-                preexec_fn=None if folder else abstract_sockets.closer(argv[0]),
-            )
+            ).result()
         finally:
             os.close(report)
         with process:
