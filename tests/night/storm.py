@@ -31,6 +31,9 @@ KINDS = (
     *("partition", "reset links", "reboot", "fill host", "fill laptop"),
 )
 OUTAGES = ("index away", "repository away", "sandbox away", "config away")
+# A run that is under way outlasts these outages. A new one says this and ends, as the user is
+# usually there to read it, and the service starts it again.
+REFUSALS = {"sandbox away": "cannot start a sandbox", "config away": "is not valid TOML"}
 NO_SANDBOX = """#!/bin/sh
 echo 'bwrap: Creating new namespace failed: No space left on device' >&2
 exit 1
@@ -53,6 +56,7 @@ class Storm:
         self.ledger.touch()
         self.dealt = Counter()
         self.exits = []  # of coordinators that nothing had killed
+        self.refused_starts = 0
         self._cures = {}  # by what is ill: when, and how
         self._run = self._runs_before = None
         self._progress, self._moved = None, time.monotonic()
@@ -117,6 +121,7 @@ class Storm:
             "attempts charged": count("attempts WHERE charged"),
             "steps that waited out an outage": count("events WHERE kind = 'outage_ended'"),
             "attempts whose setup failed": count("attempts WHERE fault = 'setup'"),
+            "starts refused during an outage": self.refused_starts,
             "leases run out": count("events WHERE kind = 'lapsed'"),
             "trees kept on hosts": len(kept_on_hosts(self.fleet)),
         }
@@ -153,17 +158,29 @@ class Storm:
             time.sleep(0.2)
 
     def _keep_running(self):
-        """As a service manager would. Only a full disk excuses a run that ends by itself."""
+        """As a service manager would. A run may refuse to start, but never end by itself."""
+        if self._run:
+            self._run.outages.update(kind for kind in OUTAGES if kind in self._cures)
         if self._run and self._run.poll() is None:
             return
         if self._run and self._run.returncode != -signal.SIGKILL and not self._run.is_excused:
-            self.exits.append((self._run.returncode, self._run.log.read_text()[-2000:]))
+            said = self._run.log.read_text()
+            expected = any(REFUSALS[kind] in said for kind in self._run.outages & set(REFUSALS))
+            if expected and self._runs() == self._runs_before:
+                self.refused_starts += 1
+                self._cure("coordinator", 1, lambda: None)
+            else:
+                self.exits.append((self._run.returncode, said[-2000:]))
         if self._run:
             self._run.is_excused = True
         if not {"coordinator", self.fleet.disk} & set(self._cures):
+            self._runs_before = self._runs()
             self._run = self.fleet.start("run", "--watch", cwd=self.fleet.root)
             self._run.is_excused = False
-            self._runs_before = self._ask("SELECT count(*) FROM events WHERE kind = 'run_started'")
+            self._run.outages = {kind for kind in OUTAGES if kind in self._cures}
+
+    def _runs(self):
+        return self._ask("SELECT count(*) FROM events WHERE kind = 'run_started'")
 
     def _deal(self, kind, dice):
         """False if there is nothing to do it to just now."""
@@ -207,7 +224,7 @@ class Storm:
     def _hit_machine(self, kind, host, dice, seconds):
         if kind.startswith("fill"):
             disk = host.disk if kind == "fill host" else self.fleet.disk
-            runs = self._ask("SELECT count(*) FROM events WHERE kind = 'run_started'")
+            runs = self._runs()
             if disk in self._cures or (disk is self.fleet.disk and runs == self._runs_before):
                 return False  # a run that is still starting refuses a full disk
             disk.fill(leaving=dice.choice((0, 0, 64 << 10)))
