@@ -172,6 +172,8 @@ class Tree:
         hooks = str(git_dir / "hooks").replace("\\", "\\\\").replace('"', '\\"')
         config = _AGENT_CONFIG.format(hooks=f'"{hooks}"')
         make_git_dir(git_dir, record["start"], f"ref: {branch}", config)
+        # Codex would mount a placeholder over a missing one, and that now and then fails.
+        (git_dir / "hooks").mkdir()
         (git_dir / branch).write_text(f"{record['start']}\n")
         # Filters are run on the laptop alone, whichever of them the host's user has set up.
         (git_dir / "info/attributes").write_text("* -filter\n")
