@@ -17,8 +17,10 @@ from radar_fleet.worker.layout import Layout
 from radar_fleet.worker.requests import Requests, Slow
 
 _SWEEP = 1.0
-_ABANDONED = 600.0  # seconds without a word: the laptop pings far more often
+_QUIET = 15.0  # seconds without a word, after which a ping is overdue
+_ABANDONED = 600.0
 _READ = 1 << 20
+_UNASKED_PING_REPLY = encode({"id": 0, "result": None})
 
 
 def serve() -> None:
@@ -57,11 +59,11 @@ class _Worker:
 
     def serve(self) -> None:
         decoder = Decoder()
-        heard = swept = time.monotonic()
+        heard = swept = probed = time.monotonic()
         while True:
             follower = self.follower
             bells = [follower.bell] if follower and follower.bell is not None else []
-            timeout = _SWEEP if follower and follower.busy else _ABANDONED
+            timeout = _SWEEP if follower and follower.busy else _QUIET
             ready = select.select([0, *bells, *self._slow], [], [], timeout)[0]
             now = time.monotonic()
             for descriptor in ready:
@@ -77,6 +79,10 @@ class _Worker:
                     self._relay(descriptor)
             if now - heard >= _ABANDONED:
                 return
+            if now - max(heard, probed) >= _QUIET:
+                # Only a write reveals a link that the laptop gave up while the network was down.
+                probed = now
+                self._write(_UNASKED_PING_REPLY)
             if follower and now - swept >= _SWEEP:
                 swept = now
                 follower.sweep()
